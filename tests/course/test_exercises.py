@@ -11,6 +11,7 @@ import nbformat
 import pytest
 
 from minitensor.course import Exercise, folder
+from tests.course.answers import marks
 
 ROOT = folder.shipped_lessons()
 CHAPTERS = sorted(path.parent.name for path in ROOT.glob("*/exercises.py"))
@@ -57,6 +58,19 @@ def test_each_mistake_gets_its_own_message(chapter):
         with warnings.catch_warnings(action="ignore"):
             reports = [exercise._judge(wrong) for _, wrong in exercise._mistakes]
         assert [report._message for report in reports] == messages
+
+
+def test_other_answers_get_true_verdicts(chapter):
+    module = importlib.import_module(f"tests.course.answers.{chapter.name.partition('_')[2]}")
+    answers, exercises = marks.BY_MODULE[module.__name__], exercises_of(chapter)
+    assert {name for name, *_ in answers} == set(exercises)
+    untrue = []
+    for name, answer, passes, words in answers:
+        with warnings.catch_warnings(action="ignore"):
+            report = exercises[name]._judge(answer)
+        if report.passed != passes or words not in repr(report):
+            untrue.append((answer.__name__, report))
+    assert untrue == []
 
 
 def test_each_exercise_is_in_one_cell_that_is_untouched(chapter):
