@@ -8,10 +8,14 @@ from __future__ import annotations
 import itertools
 import math
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from minitensor.core.dtypes import Array
+
+ROUNDED = "≈"  # it stands before every rounded number, and `svg.document` explains it
 
 # Invisible, but part of how a word or an emoji is drawn: the two joiners, and a flag's tags.
 _SHAPERS = {"\u200c", "\u200d", *map(chr, range(0xE0020, 0xE0080))}
@@ -86,34 +90,61 @@ def break_lines(words: str, ems: float, mono: bool) -> list[str]:
     return [part.rstrip() for part in lines]
 
 
-def element(value: Any, limit: int = 14) -> str:
-    """One element of a tensor, briefly: a float to three digits, a string to `limit` characters."""
-    value = value.item() if hasattr(value, "item") else value
+def exact(value: Any, limit: int = 40) -> str:
+    """One element in full: a number as the fewest digits that its dtype reads back unchanged."""
     if isinstance(value, bytes):
         return f'"{shorten(value[: 256 * limit].decode("utf-8", "surrogateescape"), limit)}"'
-    if isinstance(value, complex):
-        return f"{value.real:.3g}{value.imag:+.3g}j"
-    if isinstance(value, float):
-        return f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
-    return str(value) if isinstance(value, int) else "…"
+    if isinstance(value, complex | np.complexfloating):
+        imaginary = exact(value.imag)
+        return f"{exact(value.real)}{'+' * (imaginary[0] != '-')}{imaginary}j"
+    if isinstance(value, float | np.floating):
+        if value == 0 or 1e-4 <= abs(float(value)) < 1e16:
+            # The fewest digits of a large float may spell another whole number: 65500 for 65504.
+            is_whole = float(value).is_integer()
+            return f"{value:.0f}" if is_whole else np.format_float_positional(value)
+        return np.format_float_scientific(value, trim="-")
+    return str(value) if isinstance(value, int | np.integer | np.bool_) else "…"
 
 
-def brief(array: Array, limit: int = 22) -> str:
+def element(value: Any, limit: int = 14) -> str:
+    """One element, briefly: a long float to three digits after a ≈, a string to `limit` letters."""
+    value = value[()] if isinstance(value, np.ndarray) else value
+    full = exact(value, limit)
+    if isinstance(value, complex | np.complexfloating):
+        short = f"{value.real:.3g}{value.imag:+.3g}j"
+    elif isinstance(value, float | np.floating):
+        short = f"{value:.0f}" if 100 <= abs(float(value)) < 1e6 else f"{value:.3g}"
+    else:
+        return full
+    # Rounding has to save more room than its mark takes.
+    if len(full) <= len(short) + 2:
+        return full
+    return short if complex(short) == complex(value) else ROUNDED + short
+
+
+def brief(array: Array, limit: int = 22, write: Callable[[Any, int], str] = element) -> str:
     """A whole tensor on one short line, or else its first elements."""
     if array.size <= 12 and max(array.shape, default=0) <= 12 and array.ndim <= 4:
-        whole = _nested(array.tolist())
+        whole = _nested(array[()], write)
         if len(whole) <= limit or array.ndim == 0:
             return whole
     if array.size == 0:
         return "[]"
-    first = [element(value, 8) for value in array.flat[:4]]
+    first = [write(value, 8) for value in array.flat[:4]]
     while len(first) > 1 and len(" ".join(first)) > limit - 4:
         first.pop()
     return f"[{' '.join(first)} …]"
 
 
-def _nested(values: Any) -> str:
-    return f"[{' '.join(map(_nested, values))}]" if isinstance(values, list) else element(values)
+def in_full(array: Array) -> str:
+    """At least the elements that `brief` shows, with nothing rounded. It suits `svg.tipped`."""
+    return brief(array, 600, exact)
+
+
+def _nested(values: Any, write: Callable[[Any, int], str]) -> str:
+    if not isinstance(values, np.ndarray):
+        return write(values, 14)
+    return f"[{' '.join(_nested(part, write) for part in values)}]"
 
 
 def count(number: int, noun: str) -> str:
@@ -122,9 +153,11 @@ def count(number: int, noun: str) -> str:
 
 
 def size_in_bytes(number: int) -> str:
-    """Such as "12 B" or "4 MB"."""
+    """Such as "12 B", "4 MB" or "≈4.19 MB"."""
     power = min(int(math.log10(max(number, 1) * 1.0005)) // 3, 3)
-    return f"{number / 1000**power:.3g} {('B', 'kB', 'MB', 'GB')[power]}"
+    amount = f"{number / 1000**power:.3g}"
+    mark = ROUNDED * (round(float(amount) * 1000**power) != number)
+    return f"{mark}{amount} {('B', 'kB', 'MB', 'GB')[power]}"
 
 
 def subscript(name: str, index: tuple[int, ...]) -> str:

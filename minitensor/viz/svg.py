@@ -9,6 +9,7 @@ from __future__ import annotations
 import html
 import itertools
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +19,8 @@ INK = "currentColor"
 # After Okabe and Ito's palette for colour-blind readers, at a lightness that shows on both themes.
 BLUE, ORANGE, GREEN, PURPLE, OCHRE = "#1a80c4", "#cc6208", "#0b8f68", "#b563a4", "#9c7d00"
 FORWARD, BACKWARD, ALARM, GREY, GLOW = "#0d8a9c", "#d4498b", "#e0452b", "#808890", "#f5b700"
-WIDTH = 760  # a notebook is at least this wide on a laptop
+MARGIN = 10
+WIDTH = 590 - 2 * MARGIN  # with its margins, a picture fits beside the sidebar on a small screen
 
 _SANS = "Helvetica,Arial,'Liberation Sans',sans-serif"
 _MONO = "Menlo,Consolas,'DejaVu Sans Mono','Liberation Mono',monospace"
@@ -176,6 +178,11 @@ def live(
     return box._replace(markup=markup)
 
 
+def tipped(box: Box, tip: str) -> Box:
+    """Show these words while the pointer rests on a box: the real value of a rounded one, say."""
+    return live(box, tip=tip) if tip else box
+
+
 def pin(width: float, height: float, dashed: bool = False, rx: float = 3) -> str:
     """The highlight on what was last clicked. It hides while the pointer lights other things."""
     dashes, tint = ("4 3", 0.14) if dashed else (None, 0.42)
@@ -190,12 +197,16 @@ def about_pin(box: Box) -> Box:
 
 def document(box: Box, description: str, on_paper: bool) -> str:
     """A whole SVG file. On paper it has a white background; otherwise it takes on the theme's."""
-    margin = 10
-    width, height = round(box.width + 2 * margin), round(box.height + 2 * margin)
+    if re.search(rf"{lettering.ROUNDED}-?\d", box.markup):
+        # A picture on paper may be shown as an image, which does not answer to the pointer.
+        advice = "" if on_paper else " Point at it to see its real value."
+        legend = text(f"{lettering.ROUNDED} marks a rounded number.{advice}", size=11, faint=True)
+        box = column([box, legend], 6)
+    width, height = round(box.width + 2 * MARGIN), round(box.height + 2 * MARGIN)
     paper = rect(width, height, "#fff", 1, rx=6) if on_paper else ""
     return tag(
         "svg",
-        paper + at(box, margin, margin),
+        paper + at(box, MARGIN, MARGIN),
         xmlns="http://www.w3.org/2000/svg",
         width=width,
         height=height,
