@@ -7,13 +7,22 @@ Remembering that is the tape's job.
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable
 from typing import Any, NoReturn
+
+import numpy as np
 
 from minitensor.core.context import context
 from minitensor.core.dtypes import Array
 from minitensor.core.operand import Operand
-from minitensor.core.spec import Spec
+from minitensor.core.spec import Spec, merge_shapes
+from minitensor.core.tensor_shape import TensorShape
+
+EAGER_ADVICE = (
+    "It is eager, and has its value already: call .numpy(). For a symbolic one, make it and its "
+    "inputs inside `with graph.as_default():`."
+)
 
 
 class Tensor(Operand):
@@ -73,8 +82,26 @@ class Tensor(Operand):
         return int(self)
 
 
+def only_in_graphs(name: str) -> Any:
+    """An attribute that only symbolic tensors have. Reading it explains that."""
+
+    def refuse(self: Operand) -> NoReturn:
+        raise AttributeError(_explain_not_symbolic(name))
+
+    return property(refuse)
+
+
+def _explain_not_symbolic(name: str) -> str:
+    return f"Only what belongs to a graph has .{name}, and this does not. {EAGER_ADVICE}"
+
+
 class EagerTensor(Tensor):
     """A tensor whose elements have been computed."""
+
+    op = only_in_graphs("op")
+    graph = only_in_graphs("graph")
+    name = only_in_graphs("name")
+    value_index = only_in_graphs("value_index")
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
@@ -85,6 +112,18 @@ class EagerTensor(Tensor):
     def _stored(self) -> Array:
         array: Array = self._spec.value
         return array
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> NoReturn:
+        """Absent, as in TensorFlow. Write `x.numpy()`."""
+        raise NotImplementedError(_explain_not_symbolic("eval()"))
+
+    def consumers(self) -> NoReturn:
+        """Absent, as in TensorFlow: an eager tensor does not know what uses it."""
+        raise NotImplementedError(_explain_not_symbolic("consumers()"))
+
+    def set_shape(self, shape: Any) -> None:
+        """Only check the shape, since all of it is known already."""
+        merge_shapes(self._spec.shape, TensorShape(shape)._sizes, "A tensor cannot change shape")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return EagerTensor, (Spec.of(self._array),)
@@ -110,6 +149,23 @@ def show_elements(x: Operand) -> str:
         return "disposed"
     array = x._array
     return "numpy=" + _start_on_own_line(repr(array if array.ndim else array.item()))
+
+
+class _Brief(reprlib.Repr):
+    def repr_instance(self, x: Any, level: int) -> str:
+        # `reprlib` cuts the middle out of a long repr, which leaves nothing that can be read.
+        text = repr(x)
+        if len(text) <= 60 and "\n" not in text:
+            return text
+        if isinstance(x, Operand | np.ndarray):
+            kind = "Tensor" if isinstance(x, Tensor) else type(x).__name__
+            return f"<{kind} of shape {x.shape} and dtype {x.dtype.name}>"
+        return f"<{type(x).__name__} object>"
+
+
+def show_briefly(value: Any) -> str:
+    """A short repr for a message. A long tensor or array is given by its shape and dtype."""
+    return _Brief().repr(value)
 
 
 def _start_on_own_line(text: str) -> str:

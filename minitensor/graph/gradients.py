@@ -22,8 +22,9 @@ from minitensor.core.context import context
 from minitensor.core.op import Step
 from minitensor.core.operand import Operand
 from minitensor.core.tensor import Tensor
-from minitensor.graph.graph import Graph, foreign_error
+from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import ancestors
+from minitensor.graph.stale import foreign_error
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.variable import link_variable
 
@@ -50,8 +51,9 @@ def gradients(
     if context.graph is None:
         raise RuntimeError("gradients works on a graph, and these are eager. Use mt.GradientTape.")
     zeros = wants_zeros(unconnected_gradients)
-    targets = [_own(context.graph, as_tensor(y)) for y in nest.flatten(ys)]
-    sources = [_own(context.graph, x) for x in nest.flatten(xs)]
+    given = nest.flatten([ys, xs])
+    targets = [_own(context.graph, as_tensor(y), given) for y in nest.flatten(ys)]
+    sources = [_own(context.graph, x, given) for x in nest.flatten(xs)]
     stopped = set(map(id, nest.flatten(stop_gradients)))
     steps = [
         link_variable(Step(node._op, node.inputs, node.outputs, node._line, node._device))
@@ -69,12 +71,12 @@ def gradients(
     return found
 
 
-def _own(graph: Graph, x: Any) -> Any:
+def _own(graph: Graph, x: Any, others: list[Any]) -> Any:
     """What stands for `x` in this graph."""
     if not isinstance(x, Operand):
         raise TypeError(f"gradients takes tensors and Variables, not {type(x).__name__}.")
     if id(x) in graph._captures:
         return graph._captures[id(x)][1]
     if x._graph is not None and x._graph not in (graph, graph._home):
-        raise foreign_error(x)
+        raise foreign_error(x, graph, others)
     return graph._capture(x, "Const") if isinstance(x, Tensor) and x._graph is None else x

@@ -22,10 +22,12 @@ from minitensor.core.spec import Spec
 from minitensor.core.storage import hold
 from minitensor.core.tensor import Tensor
 from minitensor.graph.nodes import GraphDef, Operation, SymbolicTensor
+from minitensor.graph.stale import foreign_error
 from minitensor.graph.static_values import with_static_value
 from minitensor.ops.creation import Const
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*")
+_graph_numbers = itertools.count()
 
 
 class _Surroundings(threading.local):
@@ -49,6 +51,7 @@ class Graph:
 
     def __init__(self) -> None:
         self.seed: int | None = None
+        self._number = next(_graph_numbers)  # higher for a newer graph
         # The graph whose Sessions hold the Variables. It is None for a trace of eager code.
         self._home: Graph | None = self
         self._nodes: list[Operation] = []
@@ -136,8 +139,9 @@ class Graph:
                 raise TypeError(
                     f"A node can wait for nodes and symbolic tensors, not for {node!r}."
                 )
+        for node in nodes:
             if node.graph is not self:
-                raise foreign_error(node)
+                raise foreign_error(node, self, nodes)
         return nodes
 
     def _unique_name(self, name: str) -> str:
@@ -160,6 +164,9 @@ class Graph:
         """Check an op, and make a node of it."""
         self._check_open(inputs)
         self._check_variables(op, inputs)
+        for x in inputs:
+            if x._graph is not None and not self._can_use(x._graph):
+                raise foreign_error(x, self, [*inputs, *op.variables])
         specs = op.infer(*[x._spec for x in inputs])
         if isinstance(specs, Spec):
             specs = (with_static_value(op, inputs, specs),)
@@ -175,6 +182,10 @@ class Graph:
     def _check_open(self, inputs: Sequence[Tensor]) -> None:
         if self._finalized:
             raise RuntimeError("This graph is finalized, so no node can be added to it.")
+
+    def _can_use(self, graph: Graph) -> bool:
+        """Whether the tensors of a graph may be inputs here."""
+        return graph is self
 
     def _node_name(self, name: str) -> str:
         if name.endswith("/") and name[:-1] not in self._by_name:
@@ -203,8 +214,6 @@ class Graph:
         return self._captures[id(x)][1]
 
     def _stand_in(self, x: Tensor) -> Op:
-        if isinstance(x, SymbolicTensor):
-            raise foreign_error(x)
         return Const(x._array)
 
     def _check_variables(self, op: Op, inputs: Sequence[Tensor]) -> None:
@@ -213,7 +222,7 @@ class Graph:
             if variable._graph is None:
                 eager.append(variable.name)
             elif variable._graph is not self:
-                raise foreign_error(variable)
+                raise foreign_error(variable, self, [*inputs, *op.variables])
         if eager:
             raise EagerVariableError(
                 f"The Variable {eager[0]!r} was made eagerly, but a graph's Variables live in its "
@@ -230,24 +239,6 @@ class Graph:
 
 class EagerVariableError(RuntimeError, ValueError):
     """An eager Variable was used in a graph that Sessions run."""
-
-
-def foreign_error(item: Any) -> Exception:
-    """The error for a tensor, node or Variable that belongs to a different graph."""
-    node = getattr(item, "op", item)
-    if type(node.graph) is not Graph:
-        return ForeignTensorError(
-            f"{item.name!r} was made inside a traced function, cond or while_loop, at "
-            f"{node._line}\nIt does not exist outside. Return it, and use what is returned."
-        )
-    return ForeignTensorError(
-        f"{item.name!r} belongs to another graph. It was made at {node._line}\n"
-        "After reset_default_graph(), or under a new Graph, make the tensors and Sessions again."
-    )
-
-
-class ForeignTensorError(ValueError, TypeError):
-    """A tensor was used outside its graph. TensorFlow raises either of these, by the occasion."""
 
 
 @functools.cache

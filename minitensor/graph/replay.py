@@ -14,9 +14,10 @@ from minitensor.autodiff.custom import CustomGradient
 from minitensor.core.context import context
 from minitensor.core.dispatch import apply_many
 from minitensor.core.tensor import Tensor
-from minitensor.graph.graph import Graph, foreign_error
+from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, ancestors
 from minitensor.graph.placeholders import NoOp
+from minitensor.graph.stale import leaked_error
 from minitensor.graph.tracing import Body, FunctionGraph, as_output, trace
 
 Redo = Callable[[Operation, list[Tensor]], Sequence[Tensor]]
@@ -54,7 +55,7 @@ def _redirect(
 
     def find(x: Tensor) -> Tensor:
         if x._graph is not None and id(x) not in actual:
-            raise foreign_error(x)
+            raise leaked_error(x)
         return actual.get(id(x), x)
 
     def redirected(*upstreams: Tensor, **kwargs: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -18,12 +17,14 @@ from minitensor.core.errors import ConversionError, ShapeError
 from minitensor.core.operand import Operand
 from minitensor.core.placement import on_cpu
 from minitensor.core.spec import Spec, compatible
+from minitensor.core.tensor import EAGER_ADVICE, show_briefly
 from minitensor.graph.default import get_default_graph
 from minitensor.graph.executor import Plan, run_task
-from minitensor.graph.graph import Graph, foreign_error
+from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, SymbolicTensor
 from minitensor.graph.parallel import run_in_parallel
 from minitensor.graph.run_options import ConfigProto, RunMetadata, RunOptions, Stopwatch
+from minitensor.graph.stale import check_request
 from minitensor.graph.variables import GraphVariable
 from minitensor.ops.streams import Generators
 
@@ -110,9 +111,9 @@ class Session:
 
     def _read_request(self, fetches: Any, feed_dict: Any) -> tuple[list[Any], dict[Any, Any]]:
         wanted = [self._find(fetch, "fetch") for fetch in nest.flatten(fetches)]
-        wanted = [x.op.outputs[0] if isinstance(x, GraphVariable) else x for x in wanted]
-        given = {self._find(key, "feed"): value for key, value in _flatten_feeds(feed_dict or {})}
-        return wanted, given
+        feeds = [(self._find(key, "feed"), value) for key, value in _flatten_feeds(feed_dict or {})]
+        check_request(wanted, [key for key, _ in feeds], session=self)
+        return [x.op.outputs[0] if isinstance(x, GraphVariable) else x for x in wanted], dict(feeds)
 
     def _find(self, item: Any, verb: str) -> Any:
         if isinstance(item, str):
@@ -125,8 +126,6 @@ class Session:
                 raise ConversionError(f"Cannot {verb} {item!r}. {error.args[0]}") from None
         if not isinstance(item, SymbolicTensor | Operation | GraphVariable):
             raise ConversionError(_explain_not_in_graph(item, verb))
-        if item.graph is not self._graph:
-            raise foreign_error(item)
         return item
 
     def _read_feeds(
@@ -268,9 +267,9 @@ def _as_numbers(value: Any, dtype: dtypes.DType) -> Array:
 
 
 def _explain_not_in_graph(item: Any, verb: str) -> str:
-    message = f"Cannot {verb} {reprlib.repr(item)}: it is not a tensor or node of a graph."
+    message = f"Cannot {verb} {show_briefly(item)}: it is not a tensor or node of a graph."
     if isinstance(item, Operand):
-        return f"{message} It is eager, and has its value already: call .numpy()."
+        return f"{message} {EAGER_ADVICE}"
     if item is None:
         return f"{message} Did a function return nothing, or a gradient come out as None?"
     return f"{message} Was its name reused for a result, as in `loss = session.run(loss)`?"

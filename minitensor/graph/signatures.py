@@ -6,7 +6,6 @@ part of the signature: each new Python number needs a new trace.
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +17,7 @@ from minitensor.core.dtypes import DType, as_dtype
 from minitensor.core.errors import ConversionError
 from minitensor.core.operand import Operand
 from minitensor.core.spec import Spec, covers
-from minitensor.core.tensor import EagerTensor, Tensor
+from minitensor.core.tensor import EagerTensor, Tensor, show_briefly
 from minitensor.core.tensor_shape import TensorShape
 from minitensor.ops.conversion import as_tensor
 
@@ -180,4 +179,4 @@ def describe(argument: Any) -> str:
         return f"a ragged tensor of {describe(argument._parts())}"
     if isinstance(argument, Operand):
         return f"the Variable {getattr(argument, 'name', '')!r}"
-    return reprlib.repr(argument)
+    return show_briefly(argument)

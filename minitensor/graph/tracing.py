@@ -18,9 +18,10 @@ from minitensor.core.op import Op
 from minitensor.core.spec import Spec
 from minitensor.core.tensor import Tensor
 from minitensor.graph.executor import Plan
-from minitensor.graph.graph import Graph, foreign_error
+from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, SymbolicTensor, ancestors, has_value
 from minitensor.graph.placeholders import Placeholder
+from minitensor.graph.stale import leaked_error
 from minitensor.ops.shapes import identity
 
 
@@ -39,16 +40,14 @@ class FunctionGraph(Graph):
     def _check_open(self, inputs: Sequence[Tensor]) -> None:
         for x in inputs if self._finalized else ():
             if x._graph is self:
-                raise foreign_error(x)  # it leaked out, in a list or an attribute
+                raise leaked_error(x)  # it leaked out, in a list or an attribute
         super()._check_open(inputs)
 
+    def _can_use(self, graph: Graph) -> bool:
+        return graph is self or (self._outer is not None and self._outer._can_use(graph))
+
     def _stand_in(self, x: Tensor) -> Op:
-        graph = self._outer
-        while graph is not None:
-            if graph is x._graph:
-                return Placeholder(x._spec.shape, x.dtype)
-            graph = getattr(graph, "_outer", None)
-        return super()._stand_in(x)
+        return super()._stand_in(x) if x._graph is None else Placeholder(x._spec.shape, x.dtype)
 
     def _check_variables(self, op: Op, inputs: Sequence[Tensor]) -> None:
         """Any Variable may be used here. A Graph that takes in this trace will check them."""
