@@ -4,12 +4,26 @@ import minitensor as mt
 from minitensor.course import exercise
 
 
+def in_any_dtype(function, *case):
+    """The tour's tasks name no dtype, so every result is compared as float32."""
+    result = function(*case)
+    if not mt.is_tensor(result):
+        return result
+    values = mt.cast(result, mt.float32)
+    return mt.Variable(values) if isinstance(result, mt.Variable) else values
+
+
 def some_images():
     (images, _), _ = mt.datasets.digits()
-    return [(mt.constant([[0, 16], [4, 9]], mt.uint8),), (mt.constant(images[:3]),)]
+    strong, faint = [[0, 16], [4, 9]], [[2, 11], [7, 3]]
+    return [(mt.constant(x, mt.uint8),) for x in [strong, faint, images[:3]]]
 
 
-@exercise(some_images, hints=["0 must become 16, 16 must become 0, and 4 must become 12."])
+@exercise(
+    some_images,
+    hints=["0 must become 16, 16 must become 0, and 4 must become 12."],
+    observe=in_any_dtype,
+)
 def negative_of(images):
     return 16 - images
 
@@ -29,16 +43,32 @@ def _(images):
     return -images
 
 
+@negative_of.mistake("That makes the ink negative. Which subtraction turns 0 into 16?")
+def _(images):
+    return -mt.cast(images, mt.float32)
+
+
+@negative_of.mistake("That is the wrong way round: paper became -16, and it should be 16.")
+def _(images):
+    return mt.cast(images, mt.float32) - 16
+
+
+@negative_of.mistake("Full ink is always 16, even in a faint image whose largest number is less.")
+def _(images):
+    return mt.reduce_max(images) - images
+
+
 def cube(x):
     return x * x * x
 
 
 @exercise(
-    lambda: [(mt.square, 3.0), (cube, -2.0), (mt.sin, 0.0)],
+    lambda: [(mt.square, 3.0), (cube, -2.0), (mt.sin, 0.0), (mt.square, -0.75)],
     hints=[
         "A tape watches Variables, so put the position in one.",
         "Call the function inside the `with` block, and ask for the gradient after it.",
     ],
+    observe=in_any_dtype,
 )
 def slope_at(function, position):
     x = mt.Variable(position)
@@ -71,13 +101,13 @@ def _(function, position):
 
 
 @exercise(
-    lambda: [(4.0,), (2.0,), (9.0,)],
+    # For 0.09, the descent is still on its way after 100 steps. No short cut ends at that place.
+    lambda: [(4.0,), (2.0,), (9.0,), (0.09,)],
     hints=[
         "Start from the loop in section 3. Only the error and the numbers change.",
         "The error is `(w * w - number) ** 2`. Each step needs a new tape.",
     ],
-    without=["sqrt"],
-    tolerance=1e-3,
+    observe=in_any_dtype,
 )
 def square_root(number):
     w = mt.Variable(1.0)
@@ -88,12 +118,31 @@ def square_root(number):
     return w
 
 
+def after_steps(count, number):
+    w = 1.0
+    for _ in range(count):
+        w -= 0.02 * 4 * w * (w * w - number)
+    return mt.Variable(w)
+
+
+@square_root.mistake(
+    "That is the exact root, but for a small number, 100 steps from 1.0 do not get so far. Take "
+    "those steps, and return the place where they end."
+)
+def _(number):
+    return mt.Variable(number**0.5)
+
+
 @square_root.mistake("That is where one step leads. Take 100: is the `return` inside the loop?")
 def _(number):
-    w = mt.Variable(1.0)
-    with mt.GradientTape() as tape:
-        error = (w * w - number) ** 2
-    return w.assign_sub(0.02 * tape.gradient(error, w))
+    return after_steps(1, number)
+
+
+@square_root.mistake(
+    "That is where 99 steps lead. `range(1, 100)` has 99, and `range(100)` has 100."
+)
+def _(number):
+    return after_steps(99, number)
 
 
 @square_root.mistake(
