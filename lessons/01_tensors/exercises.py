@@ -10,12 +10,19 @@ from minitensor.course import exercise
 # What is a tensor?
 
 
+def look_at_count(function, batch):
+    count = function(batch)
+    kind = "tensor" if mt.is_tensor(count) else type(count).__name__
+    return {"the result": count, "its type": "int" if isinstance(count, np.integer) else kind}
+
+
 @exercise(
     lambda: [(mt.zeros(shape, mt.uint8),) for shape in [(2, 1, 3, 3), (3, 4, 5, 1), (5, 2, 7, 4)]],
     hints=[
         "Unpack `batch.shape` into four names.",
         "One picture has as many pixels as rows times columns, whatever its number of channels.",
     ],
+    observe=look_at_count,
 )
 def count_pixels(batch):
     pictures, height, width, _ = batch.shape
@@ -35,6 +42,13 @@ def _(batch):
 @count_pixels.mistake("Not every picture has 3 channels. The shape says how many there are.")
 def _(batch):
     return batch.size // 3
+
+
+@count_pixels.mistake(
+    "The number is right, but it is a float. `/` gives a float, and `//` does not."
+)
+def _(batch):
+    return batch.size / batch.shape[-1]
 
 
 @exercise(
@@ -62,8 +76,19 @@ def _(number, rank):
 
 
 def nested_lists():
-    even = [[1, 2], 5, [], [[1, 2, 3], [4, 5, 6]], [[[1], [2], [3]]], [[], []]]
-    uneven = [[[1, 2], [3]], [1, [2]], [[[1], [2]], [[3], [4, 5]]], [[[1], [2, 3]], [[4], [5, 6]]]]
+    even = [[1, 2], 5, [], [[1, 2, 3], [4, 5, 6]], [[[1], [2], [3]]], [[], []], [[0], [2.5]]]
+    uneven = [
+        [[1, 2], [3]],
+        [1, [2]],
+        [[1], 2],
+        [[], [1]],
+        [[1, 2], [3, 4], [5]],
+        [[1, 2], [3], [4, 5]],
+        [[1], [2, 3], [4, 5]],
+        [[1, 2], [3], [4, 5, 6]],  # as many numbers as three rows of two
+        [[[1], [2]], [[3], [4, 5]]],
+        [[[1], [2, 3]], [[4], [5, 6]]],
+    ]
     return [(values,) for values in even + uneven]
 
 
@@ -75,7 +100,7 @@ def nested_lists():
         "The items' shapes must all be equal, and none may be uneven. Then put the list's own "
         "length in front of that shape.",
     ],
-    without=["constant", "tensor", "convert_to_tensor", "array", "asarray"],
+    without=["constant", "tensor", "convert_to_tensor", "array", "asarray", "shape"],
 )
 def shape_of(values):
     def measure(part):
@@ -91,17 +116,26 @@ def shape_of(values):
     return measure(values)
 
 
-def shape_of_first_items(values):
+def shape_of_first_items(values, count):
     if not isinstance(values, list):
         return ()
-    return (len(values), *shape_of_first_items(values[0])) if values else (0,)
+    shapes = {shape_of_first_items(item, count) for item in values[:count]} or {()}
+    return "uneven" if "uneven" in shapes or len(shapes) > 1 else (len(values), *shapes.pop())
 
 
 @shape_of.mistake(
     "The rectangular lists are right, but uneven ones get a shape too. Check every item."
 )
 def _(values):
-    return shape_of_first_items(values)
+    return shape_of_first_items(values, 1)
+
+
+@shape_of.mistake(
+    "`[[1, 2], [3, 4], [5]]` gets a shape, but its third item is too short. Compare all the items, "
+    "and not only the first two."
+)
+def _(values):
+    return shape_of_first_items(values, 2)
 
 
 @shape_of.mistake(
@@ -147,13 +181,20 @@ def look_at_dice(function, throws, dice):
     result = function(throws, dice)
     if not mt.is_tensor(result):
         raise TypeError(f"The result should be a tensor, but it is {type(result).__name__}.")
-    faces = np.asarray(function(100, 50))  # enough throws to show every face
+    faces = np.asarray(function(120, 50))
+    shares = {face: np.mean(faces == face) for face in range(1, 7)}
+    # A fair face has a share of 0.167. Chance takes it past these limits less than once in 10**10.
+    seldom = [face for face, share in shares.items() if share < 0.133]
+    often = [face for face, share in shares.items() if share > 0.235]
     return {
         "the shape": str(result.shape),
         "the dtype": result.dtype.name,
+        "the number of different rows in 120 throws of 50 dice": len(np.unique(faces, axis=0)),
+        "the number of different columns in 120 throws of 50 dice": len(np.unique(faces.T, axis=0)),
         "the lowest face": faces.min().item(),
         "the highest face": faces.max().item(),
-        "the number of different faces": len(np.unique(faces)),
+        "the list of faces that come up too seldom": str(seldom),
+        "the list of faces that come up too often": str(often),
     }
 
 
@@ -177,6 +218,14 @@ def _(throws, dice):
 @throw_dice.mistake("These dice show 0 to 5. The lowest face should be 1.")
 def _(throws, dice):
     return mt.random.uniform([throws, dice], 0, 6, mt.int32)
+
+
+@throw_dice.mistake(
+    "These dice are not fair: 1 and 6 come up too seldom. Rounding floats from 1 to 6 does that, "
+    "since only half as many round to each end. Ask `uniform` for integers."
+)
+def _(throws, dice):
+    return mt.cast(mt.round(mt.random.uniform([throws, dice], 1, 6)), mt.int32)
 
 
 @throw_dice.mistake("The axes are swapped. Each throw is a row, so `throws` comes first.")
@@ -219,6 +268,7 @@ def _(sound, position):
         (".-", mt.constant([7.0])),
         ("-", mt.constant([0.5, -0.5])),
         ("-..", mt.constant([1, 2, -3])),
+        ("--", mt.constant([4, -4], mt.int16)),
     ],
     hints=[
         "Collect the pieces in a Python list, and join them once, at the end.",
@@ -301,10 +351,12 @@ def tables_with_holes():
             "day": ["Mon", "Tue", "Wed", "Thu", "Fri"],
             "rain": [0.5, 2.0, None, 0.0, 8.5],
             "wind": [3, 11, 6, 4, 20],
+            "warmth": [-2.5, 4.0, 0.5, None, -1.0],
             "sun": [None, 1.0, 5.5, 9.0, 2.5],
         }
     )
-    return [(small, ["rain"]), (larger, ["wind", "rain"]), (larger, ["sun", "rain", "wind"])]
+    choices = [["wind", "rain"], ["sun", "rain", "wind"], ["warmth"]]
+    return [(small, ["rain"]), *[(larger, names) for names in choices]]
 
 
 @exercise(
@@ -336,7 +388,8 @@ def _(table, names):
 def mixed_images():
     orange = Image.new("RGB", (3, 3), (255, 153, 0))
     grey, blue = Image.new("L", (2, 5), 51), Image.new("RGBA", (7, 4), (0, 102, 204, 255))
-    return [([orange], 1, 2), ([grey, orange], 4, 2), ([blue, grey, orange, blue], 2, 5)]
+    green = Image.new("RGB", (4, 2), (0, 153, 102)).convert("P")
+    return [([orange], 1, 2), ([grey, green], 4, 2), ([blue, grey, orange, blue], 2, 5)]
 
 
 @exercise(
@@ -380,7 +433,7 @@ def as_floats(*cases):
 
 @exercise(
     lambda: as_floats(
-        ([2, 0], [1, 1], [7, 1]), ([1, 2], [-1, 3], [4, 3]), ([0, 4], [2, 1], [-6, 5])
+        ([2, 0], [1, 1], [7, 1]), ([1, 2], [-1, 3], [4, 3]), ([0, 4], [2, 1], [-6, 4])
     ),
     hints=[
         "Make a matrix whose columns are the two steps.",
