@@ -14,7 +14,11 @@ def numbered(*shape):
 
 
 @exercise(
-    lambda: [(numbered(2, 3),), (numbered(4, 2),), (numbered(3, 5),)],
+    lambda: [
+        (numbered(2, 3),),
+        (mt.constant([[1, 8], [6, 2], [4, 9], [7, 5]]),),
+        (numbered(3, 5),),
+    ],
     hints=[
         "Write one item for the rows and one for the columns, in one pair of brackets.",
         "An integer would remove its axis. Which slice holds only the last position?",
@@ -81,7 +85,9 @@ def landscapes():
             heights = [[0, 1, 0, 2, 0], [1, 5, 1, 3, 2], [0, 1, 0, 1, 0], [2, 4, 3, 7, 1]]
             heights[row][column] = height
             spoiled.append(heights)
-    return [(mt.constant(heights),) for heights in [small, *spoiled]]
+    # Higher corners do not spoil a summit, and nor does lying below the sea.
+    sunken = [[3, -4, 1], [-5, -2, -3], [2, -6, 4]]
+    return [(mt.constant(heights),) for heights in [small, *spoiled, sunken]]
 
 
 @exercise(
@@ -123,6 +129,7 @@ def _(heights):
         ((2, 1), 0, (4, 1)),
         ((1, 3), 8, (-4, 1)),
         ((4, 0, 2), 5, (24, 6, 3)),
+        ((1, 2, 2, 1), 0, (24, 12, 3, 1)),
     ],
     hints=[
         "Use the formula above. It must work for any number of axes.",
@@ -143,12 +150,12 @@ def products_after(shape):
 
 
 @exercise(
-    lambda: [((2, 3),), ((4, 2, 5),), ((5, 2, 4, 3),), ((7,),), ((),)],
+    lambda: [((2, 3),), ((4, 2, 5),), ((5, 2, 4, 3),), ((3, 1, 3),), ((7,),), ((),)],
     hints=[
         "The last axis has the stride 1. Work backward from there.",
         "One step along an axis jumps over a whole block of all the axes after it.",
     ],
-    without=["zeros", "ones"],
+    without=["strides"],
 )
 def row_major_strides(shape):
     strides, jump = [], 1
@@ -179,6 +186,7 @@ def views_and_keys():
         ((3, 4), 0, (4, 1), (slice(1, None), slice(1, None, 2))),
         ((3, 4), 0, (4, 1), (slice(None, None, -1), 2)),
         ((3, 4), 8, (-4, 1), (-1, slice(-3, 100))),
+        ((3, 4), 8, (-4, 1), (slice(-100, -1), slice(2, 3))),
         ((2, 5), 3, (20, 2), (1, -2)),
         ((5, 2, 7), 4, (30, 15, 2), (slice(3, 0, -2), -1, slice(None, 5, 3))),
     ]
@@ -232,7 +240,7 @@ def _(shape, offset, strides, key):
 @exercise(
     lambda: [
         (numbered(4, 1, 2), mt.constant([5, 2, 8, 3]), 3, 5),
-        (numbered(6, 2, 3), mt.constant([7, 0, 9, 4, 7, 6]), 6, 7),
+        (numbered(6, 2, 3), mt.constant([7, 0, 9, 4, 7, 6]), 4, 7),
         (numbered(3, 2, 2), mt.constant([1, 9, 2]), 4, 8),
     ],
     hints=[
@@ -269,7 +277,7 @@ def _(images, labels, low, high):
 
 def scores_and_labels():
     cases = [((2, 3), [2, 0]), ((4, 3), [1, 1, 0, 2]), ((3, 5), [4, 0, 3])]
-    return [(mt.cast(numbered(*shape), mt.float32) / 2, mt.constant(y)) for shape, y in cases]
+    return [(mt.cast(numbered(*shape), mt.float32) / 2 - 2, mt.constant(y)) for shape, y in cases]
 
 
 @exercise(
