@@ -114,7 +114,7 @@ def _(image):
 
 
 @exercise(
-    lambda: [(counting(1, 3, 2, 4),), (counting(2, 3, 4, 5, dtype=mt.uint8),)],
+    lambda: [(counting(1, 3, 2, 4),), (counting(2, 4, 3, 5, dtype=mt.uint8),)],
     hints=[
         "Number the old axes: photo is 0, channel is 1, row is 2, and column is 3.",
         "Write the names in the order that you want, and replace each by its old number.",
@@ -245,7 +245,7 @@ def _(images, strengths):
 
 
 def forecasts():
-    forecast, measured = [10.0, 20.0, 16.0], [11.0, 18.0, 22.0]
+    forecast, measured = [10.0, 20.0, -4.0], [11.0, 18.0, 2.0]
     shapes = [([3, 1], [3]), ([3], [3, 1]), ([3], [3]), ([3, 1], [3, 1])]
     cases = [(mt.reshape(forecast, a), mt.reshape(measured, b)) for a, b in shapes]
     return [(mt.constant([[1.0], [5.0]]), mt.constant([1.0, 5.0])), *cases]
