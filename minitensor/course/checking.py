@@ -7,22 +7,26 @@ input, then it gets that mistake's message.
 from __future__ import annotations
 
 import ast
-import contextlib
 import inspect
-import io
+import math
 import sys
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from minitensor.core.callers import Line, without_library
 from minitensor.core.context import context
-from minitensor.course import progress, rules
+from minitensor.course import limits, progress, reading, rules, running
 from minitensor.course.comparing import Outcome, difference, size_of
 from minitensor.course.reports import Failure, Report
 
 Cases = Callable[[], Sequence[tuple[Any, ...]]]
+
+_UNTOUCHED = "Write your answer, and run the cell again."
+_SLOWER = 50  # an answer may take so many times as long as the solution
 
 
 class Exercise:
@@ -54,54 +58,82 @@ class Exercise:
 
     def check(self, answer: Any) -> Report:
         """Try the learner's function on every case. It reports an error, and never raises it."""
-        with context.override(graph=None, tapes=()):  # the cases are made here too
-            report = self._judge(answer)
+        try:
+            with context.override(graph=None, tapes=()):  # the cases are made here too
+                report = self._judge(answer)
+        except KeyboardInterrupt as interrupt:
+            raise _shortened(interrupt, answer) from None
         if report.passed and self._chapter:
             progress.mark_solved(self._chapter, self._solution.__name__)
         return report
 
     def _judge(self, answer: Any) -> Report:
-        def report(status: str, message: str, failure: Failure | None = None) -> Report:
-            return Report(
-                self._solution.__name__, status, message, failure, self._hints, self._source()
-            )
+        def report(
+            status: str, message: str, failure: Failure | None = None, line: Line | None = None
+        ) -> Report:
+            name = self._solution.__name__
+            return Report(name, status, message, failure, self._hints, self._source(), line)
 
         if not callable(answer):
             return report("wrong", "Give `check` the function itself, with no `()` after its name.")
-        outcomes = self._run(answer)
-        if rules.is_empty(answer) or all(x.is_unwritten for x in outcomes):
-            return report("untouched", "Write your answer, and run the cell again.")
-        if failure := self._smallest_failure(outcomes):
-            return report("wrong", self._known_mistake(outcomes) or failure.problem, failure)
-        if broken := rules.find_forbidden(answer, self._without):
-            return report("wrong", f"The results are right. Now get them without {broken}.")
+        if reading.is_empty(answer):
+            return report("untouched", _UNTOUCHED)
+        expected = self._run_quietly(self._solution, math.inf)
+        if errors := [x.error for x in expected if x.error is not None or x.stopped]:
+            raise RuntimeError("This exercise's own solution fails.") from errors[0]
+        seconds = max([limits.SECONDS, *(_SLOWER * x.seconds for x in expected)])
+        outcomes = self._run(answer, seconds, count_loops="loops" in self._without)
+        if all(x.is_unwritten for x in outcomes):
+            return report("untouched", _UNTOUCHED)
+        if failure := self._smallest_failure(expected, outcomes):
+            message, failure = self._explain(answer, failure, outcomes, seconds)
+            return report("wrong", message, failure, failure.actual.line)
+        if broken := rules.find_forbidden(answer, self._without, self._cases(), outcomes):
+            what, line = broken
+            return report(
+                "wrong", f"The results are right. Now get them without {what}.", line=line
+            )
         return report("right", f"It passed all {len(outcomes)} checks.")
 
-    def _run(self, function: Any) -> list[Outcome]:
+    def _run(self, function: Any, seconds: float, **options: bool) -> list[Outcome]:
         # The cases are made anew for each function, since it may change their Variables.
-        return [Outcome.of(self._observe, function, *case) for case in self._cases()]
+        return running.run(self._observe, function, self._cases(), seconds, **options)
 
-    def _run_quietly(self, function: Any) -> list[Outcome]:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            return self._run(function)
+    def _run_quietly(self, function: Any, seconds: float) -> list[Outcome]:
+        with warnings.catch_warnings(action="ignore"):
+            return self._run(function, seconds, silent=True)
 
-    def _smallest_failure(self, outcomes: list[Outcome]) -> Failure | None:
+    def _smallest_failure(self, right: list[Outcome], outcomes: list[Outcome]) -> Failure | None:
         failures = []
-        trials = zip(self._cases(), self._run_quietly(self._solution), outcomes, strict=True)
-        for case, expected, actual in trials:
-            if expected.error is not None:
-                raise RuntimeError("This exercise's own solution fails.") from expected.error
-            if problem := difference(expected, actual, self._tolerance):
+        for case, expected, actual in zip(self._cases(), right, outcomes, strict=False):
+            if problem := actual.stopped or difference(expected, actual, self._tolerance):
                 inputs = dict(zip(self._input_names(len(case)), case, strict=True))
                 failures.append(Failure(problem, inputs, expected, actual, self._tolerance))
-        return min(failures, key=lambda failure: size_of(failure.inputs), default=None)
+        return min(failures, key=lambda x: (not x.actual.stopped, size_of(x.inputs)), default=None)
 
-    def _known_mistake(self, outcomes: list[Outcome]) -> str | None:
+    def _explain(
+        self, answer: Any, failure: Failure, outcomes: list[Outcome], seconds: float
+    ) -> tuple[str, Failure]:
+        """The most helpful thing to say of a failure, and the failure as it is to be shown."""
+        actual = failure.actual
+        if actual.stopped:
+            return actual.stopped, failure
+        forgot = _ends_with_no_value(answer, actual)
+        forgot = forgot and not _ends_with_no_value(self._solution, failure.expected)
         for message, wrong in self._mistakes:
-            pairs = zip(self._run_quietly(wrong), outcomes, strict=True)
-            if not any(difference(known, actual, self._tolerance) for known, actual in pairs):
-                return message
-        return None
+            known = self._run_quietly(wrong, seconds)
+            # A missing `return` can look like a mistake from afar: neither gives a gradient, say.
+            if forgot and not any(_ends_with_no_value(wrong, x) for x in known):
+                continue
+            pairs = zip(known, outcomes, strict=False)
+            if not any(x.stopped or difference(x, y, self._tolerance) for x, y in pairs):
+                return message, failure
+        if forgot:  # what `observe` then made of the None is beside the point
+            message = _missing_return("Your function", actual)
+            return message, replace(failure, problem=message, actual=Outcome())
+        if helpers := _helpers_to_blame(failure):
+            return _missing_return(f"`{helpers[-1]}`", actual), failure
+        return failure.problem, failure
 
     def _input_names(self, count: int) -> list[str]:
         _, *observed = inspect.signature(self._observe).parameters.values()
@@ -120,6 +152,35 @@ class Exercise:
         return f"<the exercise {self._solution.__name__}: give your function to its check method>"
 
 
+def _ends_with_no_value(function: Any, outcome: Outcome) -> bool:
+    own = getattr(reading.unwrapped(function), "__code__", None)
+    return any(code is own and reading.returns_nothing(code, at) for code, at in outcome.gave_none)
+
+
+def _helpers_to_blame(failure: Failure) -> list[str]:
+    """If None is what went wrong, the functions that gave it where those of the solution do not."""
+    if "None" not in f"{failure.problem} {failure.actual.error}":
+        return []
+    names = [
+        code.co_name for code, at in failure.actual.gave_none if reading.returns_nothing(code, at)
+    ]
+    harmless = {"__init__", *(code.co_name for code, _ in failure.expected.gave_none)}
+    return [name for name in names if name not in harmless]
+
+
+def _missing_return(who: str, outcome: Outcome) -> str:
+    advice = " Printing only shows a value, and does not hand it back." * outcome.has_printed
+    return f"{who} ends without a value, so it gives None. Is a `return` missing?{advice}"
+
+
+def _shortened(interrupt: KeyboardInterrupt, answer: Any) -> KeyboardInterrupt:
+    """The learner pressed the stop button. Tell them where their code was, and not ours."""
+    line = running.line_of(interrupt, reading.Reading(answer))
+    words = "KeyboardInterrupt: you stopped the check" + (f" at {line}" if line else ".")
+    vars(interrupt)["_render_traceback_"] = lambda: [words]  # IPython asks for this
+    return interrupt.with_traceback(without_library(interrupt.__traceback__))
+
+
 def exercise(
     cases: Cases,
     *,
@@ -132,7 +193,8 @@ def exercise(
 
     `cases` returns a list of argument tuples. By default the results of the calls are compared.
     To compare something else, such as a gradient, give `observe(function, *case)`, which may return
-    a dictionary of named facts. `without` lists names that the answer may not use, or "loops".
+    a dictionary of named facts. `without` lists names that the answer may not use, or "loops"
+    to forbid loops over the elements.
 
     >>> @mt.course.exercise(lambda: [(mt.ones([2, 3]),)], hints=["Which axis should go?"])
     ... def column_sums(x):

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import traceback
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from minitensor.core import nest
-from minitensor.core.callers import Line, without_library
-from minitensor.core.context import context
+from minitensor.core.callers import Line
 from minitensor.core.dtypes import Array
 from minitensor.core.errors import ConversionError
 from minitensor.core.operand import Operand
@@ -24,23 +23,17 @@ from minitensor.viz.table import Table
 
 @dataclass
 class Outcome:
-    """What one call gave, or the error that it raised."""
+    """What one call gave, or the error that it raised, and what was seen while it ran."""
 
     value: Any = None
-    error: Exception | None = None
-    line: Line | None = None
-
-    @staticmethod
-    def of(observe: Callable[..., Any], function: Any, *case: Any) -> Outcome:
-        try:
-            with context.override(graph=None, tapes=()):
-                return Outcome(observe(function, *case))
-        except Exception as error:
-            own_file = getattr(getattr(function, "__code__", None), "co_filename", None)
-            frames = traceback.extract_tb(without_library(error.__traceback__))
-            lines = [Line(f.filename, f.lineno or 0) for f in frames if f.filename == own_file]
-            # The traceback would keep the call's tensors alive, and `mt.memory()` would count them.
-            return Outcome(error=error.with_traceback(None), line=lines[-1] if lines else None)
+    error: BaseException | None = None
+    stopped: str = ""  # why it was not let finish
+    line: Line | None = None  # where it raised, or was stopped
+    seconds: float = 0.0
+    has_printed: bool = False
+    gave_none: dict[tuple[CodeType, int], None] = field(default_factory=dict)  # where, in order
+    repeats: dict[Hashable, int] = field(default_factory=dict)  # how often each place was reached
+    loops: dict[Hashable, Line] = field(default_factory=dict)  # the places that are loops
 
     @property
     def is_unwritten(self) -> bool:

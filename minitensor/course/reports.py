@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from minitensor.core.callers import Line
 from minitensor.core.dispatch import quietly
 from minitensor.course.comparing import Outcome, compare, has_elements, mismatches
 from minitensor.viz import grids, lettering, svg
@@ -40,17 +41,21 @@ class Report:
         failure: Failure | None,
         hints: list[str],
         solution: str,
+        line: Line | None = None,
     ) -> None:
         self._name, self._status, self._message = name, status, message
         self._hints, self._solution = hints, solution
         self._problem = failure.problem if failure and failure.problem != message else ""
-        self._error = _describe_error(failure.actual) if failure else ""
+        self._error = _describe(failure.actual.error if failure else None, line)
         self._picture = as_image(_draw(failure)) if failure and not missing_packages() else ""
 
     @property
     def passed(self) -> bool:
         """Whether the answer is right."""
         return self._status == "right"
+
+    def __bool__(self) -> bool:
+        return self.passed
 
     def __repr__(self) -> str:
         verdict = f"{self._name}: {_LOOKS[self._status][1]}. {self._message}"
@@ -85,11 +90,10 @@ def _folded(title: str, markup: str) -> str:
     return svg.tag("details", svg.tag("summary", title, style="cursor: pointer") + markup)
 
 
-def _describe_error(outcome: Outcome) -> str:
-    if outcome.error is None:
-        return ""
-    place = f"At {outcome.line}\n" if outcome.line else ""
-    return f"{place}{type(outcome.error).__name__}: {str(outcome.error)[:2000]}"
+def _describe(error: BaseException | None, line: Line | None) -> str:
+    place = [f"At {line}"] if line else []
+    words = [] if error is None else [f"{type(error).__name__}: {str(error)[:2000]}"]
+    return "\n".join(place + words)
 
 
 @quietly
@@ -97,7 +101,7 @@ def _draw(failure: Failure) -> Drawing:
     inputs = [_value(name, value) for name, value in failure.inputs.items()]
     what, expected, actual = _failing_part(failure)
     results = [_value(f"expected{what}", expected)]
-    if failure.actual.error is None:
+    if failure.actual.error is None and not failure.actual.stopped:
         results.append(_value("yours", actual, _marks(expected, actual, failure.tolerance)))
     title = svg.text("The smallest input that fails:", size=12, faint=True)
     boxes = [title, svg.wrap(inputs, 28)] if inputs else []

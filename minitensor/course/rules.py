@@ -1,64 +1,75 @@
-"""Reading an answer's compiled code: is it still empty, and does it keep to the rules?"""
+"""Does an answer keep to the exercise's rules: no forbidden name, and no loop over the elements?
+
+A loop over the elements is told from any other by how often it repeats. A loop over a few fixed
+things repeats equally often for every input. One over the axes follows the rank.
+"""
 
 from __future__ import annotations
 
-import dis
-import inspect
-from collections.abc import Iterator, Sequence
-from types import CodeType
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-_NOT_GOING_ON = ("RETURN_VALUE", "RETURN_CONST", "RAISE", "RERAISE", "JUMP_FORWARD", "JUMP_BACK")
-_LOOPS_IN_DISGUISE = {"map", "map_fn", "while_loop", "vectorize"}
+from minitensor.core import nest
+from minitensor.core.callers import Line
+from minitensor.course.comparing import Outcome, has_elements
+from minitensor.course.reading import Reading
+from minitensor.viz.table import Table
+
+_A_FEW = 30  # a cell has 26 neighbours in three dimensions
+# These repeat a function that need not be the learner's, and then nothing is seen to repeat.
+_LOOPS_IN_DISGUISE = {"map_fn", "while_loop", "vectorize", "frompyfunc", "apply_along_axis"}
 
 
-async def _doing_nothing() -> None:
-    """Each Python compiles this in its own way. A plain `def` takes some of the same steps."""
-
-
-def _steps(function: Any) -> set[tuple[str, str]]:
-    return {(x.opname, x.argrepr * ("CONST" in x.opname)) for x in dis.get_instructions(function)}
-
-
-def is_empty(answer: Any) -> bool:
-    """Whether this is a function with nothing in it but a docstring, `pass` or three dots."""
-    return inspect.isfunction(answer) and _steps(answer) <= _steps(_doing_nothing) | {("NOP", "")}
-
-
-def find_forbidden(answer: Any, without: Sequence[str]) -> str | None:
-    """The first of these names that the answer uses, itself or in a helper of its own."""
-    for code in _codes(answer, set()):
-        if "loops" in without and (_has_loop(code) or _LOOPS_IN_DISGUISE & {*code.co_names}):
-            return "a loop"
-        if used := [name for name in without if name in code.co_names]:
-            return f"`{used[0]}`"
+def find_forbidden(
+    answer: Any, without: Sequence[str], cases: Sequence[Any], outcomes: Sequence[Outcome]
+) -> tuple[str, Line | None] | None:
+    """What the answer uses and may not, in words, and where. The outcomes are its right ones."""
+    for name, line in Reading(answer).borrowed() if without else ():
+        if name in without and name != "loops":
+            return f"`{name}`", line
+        if name in _LOOPS_IN_DISGUISE and "loops" in without:
+            return "a loop", line
+    if "loops" in without and (line := _loop_over_elements(cases, outcomes)):
+        return "a loop", line
     return None
 
 
-def _has_loop(code: CodeType) -> bool:
-    """A `while` jumps back. So may a `with` or a `try`, but in code that only an error reaches."""
-    targets, is_reached = set(), True
-    for step in dis.get_instructions(code):
-        if step.opname == "FOR_ITER":
-            return True
-        if is_reached or step.offset in targets:
-            if "BACKWARD" in step.opname and "NO_INTERRUPT" not in step.opname:  # not an `await`
-                return True
-            if step.opcode in dis.hasjrel:
-                targets.add(step.argval)
-            is_reached = not step.opname.startswith(_NOT_GOING_ON)
-    return False
+def _loop_over_elements(cases: Sequence[Any], outcomes: Sequence[Outcome]) -> Line | None:
+    allowed = _allowed_counts(cases, [outcome.value for outcome in outcomes])
+    loops = {place: line for outcome in outcomes for place, line in outcome.loops.items()}
+    for place, line in sorted(loops.items(), key=lambda loop: loop[1]):
+        counts = [outcome.repeats.get(place, 0) for outcome in outcomes]
+        if not any(_follows(counts, other) for other in allowed):
+            return line
+    return None
 
 
-def _codes(answer: Any, seen: set[CodeType]) -> Iterator[CodeType]:
-    function = inspect.unwrap(answer)
-    pending = [function.__code__] if inspect.isfunction(function) else []
-    while pending:
-        if (code := pending.pop()) in seen:
-            continue
-        seen.add(code)
-        yield code
-        pending += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
-        for helper in map(function.__globals__.get, code.co_names):
-            if inspect.isfunction(helper) and helper.__module__ == function.__module__:
-                yield from _codes(helper, seen)
+def _follows(counts: list[int], others: list[int]) -> bool:
+    """Whether each count is the same small multiple of the other, give or take a first round."""
+    pairs = [(count, other) for count, other in zip(counts, others, strict=True) if count]
+    if not all(other for _, other in pairs):
+        return False
+    multiples = [{(count + extra) / other for count, other in pairs} for extra in (-1, 0, 1)]
+    return any(len(found) == 1 and max(found) <= _A_FEW for found in multiples)
+
+
+def _allowed_counts(cases: Sequence[Any], results: Sequence[Any]) -> list[list[int]]:
+    """The numbers that a loop may follow, each with its value in every case."""
+    found: list[dict[Hashable, int]] = [{"fixed": 1} for _ in cases]
+    for position in range(max(map(len, cases))):
+        arguments = [case[position] if position < len(case) else None for case in cases]
+        # A whole number may be the width of a window. But it may also be the number of rows wanted.
+        is_length = all(map(_is_a_length, arguments, results))
+        for numbers, x in zip(found, arguments, strict=True):
+            if isinstance(x, list | tuple) and x and all(map(has_elements, x)):
+                numbers[position, "tensors"], x = len(x), x[0]
+            if has_elements(x):
+                numbers[position, "axes"] = Table.of(x).rank
+            elif isinstance(x, int) and not is_length:
+                numbers[position, "offsets"], numbers[position, "pairs of offsets"] = x, x * x
+    return [[numbers.get(key, 0) for numbers in found] for key in set().union(*found)]
+
+
+def _is_a_length(argument: Any, result: Any) -> bool:
+    tensors = filter(has_elements, nest.flatten(result, whole=True))
+    return isinstance(argument, int) and any(argument in Table.of(x).shape for x in tensors)

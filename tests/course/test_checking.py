@@ -243,18 +243,26 @@ def add_up_rows(table):
 
 
 @pytest.mark.parametrize(
-    ("answer", "what"),
+    ("answer", "what", "code"),
     [
-        (lambda x: mt.einsum("ij->j", x), "`einsum`"),
-        (add_up_rows, "a loop"),
-        (lambda x: add_up_rows(x), "a loop"),
-        (lambda x: mt.map_fn(mt.reduce_sum, mt.transpose(x)), "a loop"),
+        (lambda x: mt.einsum("ij->j", x), "`einsum`", "mt.einsum("),
+        (add_up_rows, "a loop", "for row in table"),
+        (lambda x: add_up_rows(x), "a loop", "for row in table"),
+        (lambda x: mt.map_fn(mt.reduce_sum, mt.transpose(x)), "a loop", "mt.map_fn("),
     ],
 )
-def test_right_results_by_forbidden_means_do_not_pass(answer, what):
+def test_right_results_by_forbidden_means_do_not_pass(answer, what, code):
     report = column_sums.check(answer)
     assert not report.passed
-    assert repr(report).endswith(f"The results are right. Now get them without {what}.")
+    message, line = repr(report).split("\n")
+    assert message.endswith(f"The results are right. Now get them without {what}.")
+    assert re.match(r"At line \d+ of test_checking.py: ", line) and code in line
+    assert line in Page(report).shown
+
+
+def test_a_report_is_true_only_if_the_answer_is_right():
+    answers = [lambda x: mt.reduce_sum(x, 0), lambda x: x, lambda x: None, add_up_rows]
+    assert [bool(column_sums.check(answer)) for answer in answers] == [True, False, False, False]
 
 
 def test_each_function_gets_new_inputs_and_observe_says_what_counts():
