@@ -2,39 +2,50 @@
 
 from __future__ import annotations
 
-import operator
+import contextlib
 from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
+from minitensor.core.context import context
 from minitensor.core.dtypes import Array
+from minitensor.core.errors import DTypeError
 from minitensor.core.operand import TensorLike
+from minitensor.core.spec import Spec
+from minitensor.ops.arithmetic import Add, Mul, Sub
+from minitensor.ops.conversion import convert_together
+from minitensor.ops.ragged import RaggedTensor
 from minitensor.viz import grids, lettering, svg, typed
 from minitensor.viz.grids import Cell, Grid
 from minitensor.viz.table import Index, Table
 from minitensor.viz.view import Choice, Control, Drawing, Text, View
 
-_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_OPS = {"+": Add(), "-": Sub(), "*": Mul()}
+_VERBS = {"+": "added", "-": "subtracted", "*": "multiplied"}
 
 
 def broadcast(a: TensorLike, b: TensorLike) -> View:
     """Show how two tensors are stretched to one shape, or on which axis that fails.
 
+    The arguments are converted as in `a + b`: what is not a tensor takes on its partner's dtype.
+
     >>> mt.viz.broadcast(mt.zeros([3, 1]), mt.zeros([4]))
     <picture: The shapes (3, 1) and (4,) broadcast to (3, 4).>
     """
-    first, second = Table.dense(a).values, Table.dense(b).values
-    # As in `floats * 2`, a Python number takes on the dtype of its partner.
-    if first.dtype.kind in "fc" and _is_python(b):
-        second = second.astype(first.dtype) if second.dtype.kind in "if" else second
-    elif second.dtype.kind in "fc" and _is_python(a):
-        first = first.astype(second.dtype) if first.dtype.kind in "if" else first
-    return BroadcastView(first, second)
+    # If they have no dtype in common, each keeps its own, and the picture says what is wrong.
+    with context.override(graph=None, tapes=()), contextlib.suppress(DTypeError):
+        if not any(isinstance(x, RaggedTensor) for x in (a, b)):
+            a, b = convert_together(a, b)
+    return BroadcastView(Table.dense(a).values, Table.dense(b).values)
 
 
-def _is_python(value: Any) -> bool:
-    return isinstance(value, int | float | list | tuple)
+def _refusal(operator: str, a: Array, b: Array) -> str:
+    """What the op says if it does not take these dtypes, or else nothing."""
+    try:
+        _OPS[operator].infer(Spec((), Table(a).dtype), Spec((), Table(b).dtype))
+    except DTypeError as error:
+        return str(error)
+    return ""
 
 
 def _with_new_axis(name: str, array: Array) -> dict[str, Array]:
@@ -48,9 +59,8 @@ def _with_new_axis(name: str, array: Array) -> dict[str, Array]:
 class BroadcastView(View):
     def __init__(self, a: Array, b: Array) -> None:
         self._forms = {"a": _with_new_axis("a", a), "b": _with_new_axis("b", b)}
-        dtype = Table(a).dtype if a.dtype == b.dtype else None
-        self._operators = ("+", "-", "*") if dtype in dtypes.NUMBER else ("+",)
-        self._can_add = dtype not in (None, dtypes.bool_)
+        self._refusals = {operator: _refusal(operator, a, b) for operator in _OPS}
+        self._operators = tuple(x for x in _OPS if not self._refusals[x]) or tuple(_OPS)
         super().__init__(a="a", operator="+", b="b", cell="")
 
     def _controls(self) -> list[Control]:
@@ -86,11 +96,20 @@ class BroadcastView(View):
                 f"{opening} do not broadcast: on axis {axis}, the sizes {a.shape[axis]} and "
                 f"{b.shape[axis]} differ, and neither is 1."
             )
-            panels = [grids.titled(name, _plain(array)) for name, array in arrays.items()]
-            boxes = [alignment, svg.paragraph(problem, color=svg.ALARM), svg.wrap(panels, 32)]
+            panels = [_plain(name, array) for name, array in arrays.items()]
+            boxes = [alignment, svg.paragraph(problem, color=svg.ALARM), svg.wrap(panels, 24)]
             return Drawing(svg.column(boxes, 12), problem)
         boxes = [alignment, *self._stretched(arrays, code, np.broadcast_shapes(a.shape, b.shape))]
-        return Drawing(svg.column(boxes, 12), f"{opening} broadcast to {tuple(shape)}.")
+        description = f"{opening} broadcast to {tuple(shape)}."
+        kinds = [Table(array).dtype.name for array in (a, b)]
+        if refusal := self._refusals[self._state["operator"]]:
+            problem = f"But {' and '.join(kinds)} cannot be {_VERBS[self._state['operator']]}."
+            description += f" {problem}"
+            words = f"{problem} {refusal}\nThe result shows only which elements would meet."
+            boxes.insert(1, svg.paragraph(words, color=svg.ALARM))
+        else:
+            boxes.append(svg.paragraph(f"a, b and the result are all {kinds[0]}.", faint=True))
+        return Drawing(svg.column(boxes, 12), description)
 
     def _stretched(self, arrays: dict[str, Array], code: str, shape: Index) -> list[svg.Box]:
         tables = [Table(np.broadcast_to(array, shape)) for array in arrays.values()]
@@ -114,21 +133,23 @@ class BroadcastView(View):
                     or (is_real and chosen is not None and sources(chosen)[side] == source),
                     weakly=not is_real,
                     key=f"{side}{list(source)}".replace(" ", ""),
-                    tip=lettering.subscript(list(arrays)[side], source),
+                    tip=lettering.equation(list(arrays)[side], source, tables[side][index]),
                 )
 
             return Grid(tables[side], cell, **options)
 
         def result(index: Index) -> Cell:
             position = grids.write_index(index)
+            values = self._combine(*[table[index] for table in tables])
             return Cell(
-                self._combine(*[table[index] for table in tables]),
+                ", ".join(map(lettering.element, values)),
                 pinned=index == chosen,
                 key=f"r{position}".replace(" ", ""),
                 links=[
                     f"{side}{list(x)}".replace(" ", "") for side, x in enumerate(sources(index))
                 ],
                 click=("cell", position),
+                tip=", ".join(map(lettering.exact, values)),
             )
 
         panels = [
@@ -139,18 +160,15 @@ class BroadcastView(View):
         notes = ["A dashed cell is not stored. It is a solid one, read again."] * any(
             array.size < tables[0].values.size for array in arrays.values()
         )
-        if not self._can_add:
-            kinds = " and ".join(table.dtype.name for table in tables)
-            notes.append(f"{kinds} cannot be added, so the result shows which elements meet.")
         if chosen is not None:
             parts = map(lettering.subscript, arrays, sources(chosen))
             notes.append(f"At {list(chosen)}, the result is made of {' and '.join(parts)}.")
-        return [svg.wrap(panels, 32), svg.paragraph("\n".join(notes)) if notes else svg.Box(0, 0)]
+        return [svg.wrap(panels, 24), svg.paragraph("\n".join(notes)) if notes else svg.Box(0, 0)]
 
-    def _combine(self, x: Any, y: Any) -> str:
-        if not self._can_add:
-            return f"{lettering.element(x)}, {lettering.element(y)}"
-        return lettering.element(_OPERATORS[self._state["operator"]](x, y))
+    def _combine(self, x: Any, y: Any) -> list[Any]:
+        """The element of the result, or the two that the op refuses to combine."""
+        operator = self._state["operator"]
+        return [x, y] if self._refusals[operator] else [_OPS[operator].forward(x, y)]
 
 
 def _padded(values: Index, rank: int, filler: int = 1) -> Index:
@@ -163,8 +181,13 @@ def _source(index: Index, shape: Index) -> Index:
     return tuple(0 if size == 1 else i for i, size in zip(own, shape, strict=True))
 
 
-def _plain(array: Array) -> Grid:
-    return Grid(Table(array), lambda index: Cell(lettering.element(array[index])), budget=120)
+def _plain(name: str, array: Array) -> svg.Box:
+    def cell(index: Index) -> Cell:
+        return Cell(
+            lettering.element(array[index]), tip=lettering.equation(name, index, array[index])
+        )
+
+    return grids.titled(name, Grid(Table(array), cell, budget=120))
 
 
 def _alignment(arrays: dict[str, Array], code: str, shape: list[int | None]) -> svg.Box:

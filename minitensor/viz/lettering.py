@@ -163,3 +163,8 @@ def size_in_bytes(number: int) -> str:
 def subscript(name: str, index: tuple[int, ...]) -> str:
     """Such as `t[1, 2]`."""
     return f"{name}[{', '.join(map(str, index))}]" if index else name
+
+
+def equation(name: str, index: tuple[int, ...], value: Any, limit: int = 40) -> str:
+    """Such as `t[1, 2] = 0.33333334`, with nothing rounded."""
+    return f"{subscript(name, index)} = {exact(value, limit)}"

@@ -13,27 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.dispatch import quietly
 from minitensor.core.dtypes import Array
-from minitensor.core.op import Step
-from minitensor.ops import ragged
-from minitensor.ops.conversion import as_tensor
-from minitensor.ops.variable import ReadVariableOp
+from minitensor.viz.calls import Call
 from minitensor.viz.table import Table
 
 MAX_INPUTS, MAX_OUTPUTS = 400, 4000
 WEAK, STRONG = 1, 2
-
-
-class _RefuseState:
-    def _record(self, step: Step) -> None:
-        if step.op.stateful and not isinstance(step.op, ReadVariableOp):
-            raise ValueError(
-                f"viz.flow runs the function many times, so it may not draw, assign or print, and "
-                f"this one uses {step.op.type}. Do that outside, and pass the result in."
-            )
 
 
 class Probe:
@@ -43,26 +30,16 @@ class Probe:
     numbered in reading order, through all the inputs, and through all the outputs.
     """
 
-    def __init__(self, function: Callable[..., Any], inputs: Sequence[Table]) -> None:
-        self.function, self.inputs = function, inputs
-        _check_count(inputs, MAX_INPUTS, "inputs")
-        values = [table.values for table in inputs]
-        with context.override(tapes=(_RefuseState(),), graph=None):
-            self.outputs = self._call(values)
+    def __init__(self, call: Call) -> None:
+        self._call, self.outputs = call.again, call.outputs
+        _check_count([*call.inputs.values()], MAX_INPUTS, "inputs")
         _check_count(self.outputs, MAX_OUTPUTS, "results")
         with (
             context.override(tapes=(), graph=None, check_numerics=False),
             warnings.catch_warnings(action="ignore"),
             contextlib.redirect_stdout(io.StringIO()),
         ):
-            self.ties = self._find_ties(values)
-
-    def _call(self, values: Sequence[Array]) -> list[Table]:
-        result = self.function(*map(_tensor_like, self.inputs, values))
-        results = [x for x in nest.flatten(result, whole=True) if x is not None]
-        if not results:
-            raise ValueError("The function returned nothing. It must return a tensor, or several.")
-        return list(map(Table.of, results))
+            self.ties = self._find_ties(call.values)
 
     @quietly
     def _find_ties(self, values: list[Array]) -> Array:
@@ -108,13 +85,6 @@ def _check_count(tables: Sequence[Table], limit: int, what: str) -> None:
             f"viz.flow tests each element, so the {what} may have {limit:,} in all, and these have "
             f"{_size(tables):,}. Try the function on a small slice."
         )
-
-
-def _tensor_like(table: Table, values: Array) -> Any:
-    result: Any = as_tensor(values)
-    for splits in reversed(table.splits):
-        result = ragged.assemble(result, as_tensor(splits))
-    return result
 
 
 def _nudges(value: Any, array: Array) -> list[Any]:

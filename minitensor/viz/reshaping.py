@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.core.context import context
 from minitensor.core.dtypes import Array
 from minitensor.core.operand import TensorLike
 from minitensor.core.spec import Spec
+from minitensor.ops.conversion import as_shape
 from minitensor.ops.shapes import Reshape
 from minitensor.viz import grids, lettering, svg, typed
 from minitensor.viz.grids import Cell, Grid
@@ -31,12 +33,12 @@ def reshape(t: TensorLike, shape: TensorLike = None) -> View:
         others = [s for s in valid_shapes(array.size) if s != array.shape and 1 not in s]
         turned = array.shape[::-1]
         shape = turned if turned != array.shape else max(others[:3], key=len, default=turned)
-    return ReshapeView(
-        array,
-        shape
-        if isinstance(shape, str)
-        else grids.write_index(tuple(Table.of(shape).values.reshape(-1).tolist())),
-    )
+    if not isinstance(shape, str):
+        with context.override(graph=None, tapes=()):
+            sizes = Table.dense(as_shape(shape)).values
+        Reshape().infer(Spec.of(array), Spec.of(sizes))  # raises the op's own errors
+        shape = grids.write_index(tuple(sizes.tolist()))
+    return ReshapeView(array, shape)
 
 
 def valid_shapes(size: int) -> list[Index]:
@@ -137,7 +139,7 @@ class ReshapeView(View):
             pinned=number == followed,
             key=str(number),
             click=("cell", grids.write_index(index)),
-            tip=lettering.subscript("t", index),
+            tip=lettering.equation("t", index, self._array[index]),
         )
 
     def _transposed(

@@ -29,7 +29,7 @@ def indexing(t: TensorLike, key: Any = None) -> View:
         key = tuple(slice(n // 3, n) if axis else n // 2 for axis, n in enumerate(array.shape[:3]))
         key = key if array.size else ...
     if not isinstance(key, str):
-        key = typed.write_key(key if isinstance(key, tuple) else (key,))
+        key = typed.write_key(tuple(key) if isinstance(key, tuple | list) else (key,))
     return IndexingView(array, key)
 
 
@@ -127,7 +127,10 @@ def _cells(view: Array, is_chosen: Callable[[Index], bool]) -> Callable[[Index],
             if is_chosen(index)
             else Cell(text, faint=True)
         )
-        look.key, look.tip = str(place), f"place {place} in the buffer"
+        look.key, look.tip = (
+            str(place),
+            f"{lettering.exact(view[index])}, at place {place} in the buffer",
+        )
         return look
 
     return cell
@@ -161,10 +164,8 @@ _ONE = "One element was selected. Its place is the offset."
 
 def _addressing(name: str, view: Array) -> svg.Box:
     offset, strides = _layout(view)
-    facts = svg.spans(
-        [(f"offset {offset}, strides ", None), *grids.shape_parts(strides)], mono=True
-    )
-    return svg.wrap([svg.code(f"{name}:"), facts])
+    facts = svg.colored_code([(f"offset {offset}, strides ", None), *grids.shape_parts(strides)])
+    return svg.wrap([svg.paragraph(f"{name}:", mono=True), facts])
 
 
 def strip(cells: dict[int, Cell], shown: list[int | None]) -> svg.Box:

@@ -104,13 +104,26 @@ def spans(
     }
     # Mono is the root's font, since a picture has many more numbers than sentences.
     markup = tag("text", content, y=size * 1.05, font_family=None if mono else _SANS, **style)
-    width = lettering.width(words, mono) * size * (1.08 if bold and not mono else 1)
+    width = lettering.width(words, mono) * size * _stretch(mono, bold)
     return Box(width, size * 1.45, markup if words else "")
+
+
+def _stretch(mono: bool | None, bold: bool | None) -> float:
+    return 1.08 if bold and not mono else 1
+
+
+def colored_code(parts: Sequence[tuple[str, str | None]], **style: Any) -> Box:
+    """Code in several colours. If it is too long for a line, it goes on below."""
+    whole = spans(parts, mono=True, **style)
+    if whole.width <= WIDTH or len(parts) == 1:
+        return whole
+    half = len(parts) // 2
+    return column([colored_code(parts[:half], **style), colored_code(parts[half:], **style)], 0)
 
 
 def paragraph(words: str, width: float = WIDTH, color: str | None = None, **style: Any) -> Box:
     """Text that is broken into lines."""
-    ems = width / style.get("size", 13)
+    ems = width / style.get("size", 13) / _stretch(style.get("mono"), style.get("bold"))
     lines = lettering.break_lines(words, ems, style.get("mono", False))
     return column([text(part, color, **style) for part in lines], gap=0)
 
@@ -132,14 +145,16 @@ def column(boxes: Sequence[Box], gap: float = 8, align: float = 0) -> Box:
     return Box(width, max(tops[-1] - gap, 0), "".join(placed))
 
 
-def wrap(boxes: Sequence[Box], gap: float = 8, width: float = WIDTH, align: float = 0) -> Box:
-    """In a row, which goes on below when it is full."""
+def wrap(
+    boxes: Sequence[Box], gap: float = 8, width: float = WIDTH, align: float = 0, leading: float = 0
+) -> Box:
+    """In a row, which goes on below when it is full. `leading` is the least gap between rows."""
     rows: list[list[Box]] = [[]]
     for box in boxes:
         if rows[-1] and math.fsum(other.width + gap for other in rows[-1]) + box.width > width:
             rows.append([])
         rows[-1].append(box)
-    return column([row(part, gap, align) for part in rows], min(gap, 14))
+    return column([row(part, gap, align) for part in rows], max(min(gap, 14), leading))
 
 
 def fit(box: Box, width: float, height: float, align: float = 0.5) -> Box:
@@ -188,11 +203,6 @@ def pin(width: float, height: float, dashed: bool = False, rx: float = 3) -> str
     dashes, tint = ("4 3", 0.14) if dashed else (None, 0.42)
     outline = {"stroke": INK, "stroke_width": 1.6, "stroke_dasharray": dashes}
     return rect(width, height, GLOW, tint, rx=rx, class_="pin", **outline)
-
-
-def about_pin(box: Box) -> Box:
-    """Words about what was last clicked. They hide when its highlight does."""
-    return box._replace(markup=tag("g", box.markup, class_="pin"))
 
 
 def document(box: Box, description: str, on_paper: bool) -> str:

@@ -42,17 +42,23 @@ class TensorView(View):
         def cell(index: Index) -> Cell:
             plain, typed = shade(index), grids.write_index(index)
             plain.key, plain.pinned = typed.replace(", ", "_") or "t", index == chosen
-            plain.click, plain.tip = ("cell", typed) if index else None, _equation(table, index)
+            plain.click, plain.tip = (
+                ("cell", typed) if index else None,
+                lettering.equation("t", index, table[index]),
+            )
             return plain
 
         grid = _numbers_or_tiles(table, cell, focus=grids.around(chosen))
-        facts = f"   rank {table.rank}   size {table.values.size:,}   dtype {table.dtype.name}"
-        parts = [("shape ", None), *grids.shape_parts(table.shape), (facts, None)]
-        boxes = [svg.spans(parts, mono=True, bold=True), grids.axis_legend(table.rank), grid.draw()]
+        shape = svg.colored_code([("shape ", None), *grids.shape_parts(table.shape)], bold=True)
+        facts = [f"rank {table.rank}", f"size {table.values.size:,}", f"dtype {table.dtype.name}"]
+        heading = svg.wrap([shape, *[svg.code(fact, bold=True) for fact in facts]], 24)
+        boxes = [heading, grids.axis_legend(table.rank), grid.draw()]
         if grid.tile:
-            boxes.append(svg.text(_SHADES, size=11, faint=True))
+            boxes.append(svg.paragraph(_SHADES, size=11, faint=True))
         if chosen is not None:
-            boxes.append(svg.about_pin(svg.paragraph(_equation(table, chosen, 400), mono=True)))
+            boxes.append(
+                svg.paragraph(lettering.equation("t", chosen, table[chosen], 400), mono=True)
+            )
         return Drawing(svg.column(boxes, 6), _describe(table))
 
 
@@ -66,17 +72,13 @@ def _describe(table: Table) -> str:
     return f"A {kind} of shape {table.shape} and dtype {table.dtype.name}."
 
 
-def _equation(table: Table, index: Index, limit: int = 40) -> str:
-    value = table[index]
-    written = lettering.element(value, limit) if isinstance(value, bytes) else str(value)
-    return f"{lettering.subscript('t', index)} = {written}"
-
-
 def _numbers_or_tiles(table: Table, cell: Callable[[Index], Cell], focus: list[list[int]]) -> Grid:
     """A small image is better seen whole, in shades, than as a few of its numbers."""
     grid, values = Grid(table, cell, budget=300, focus=focus), table.values
     is_image = values.ndim >= 2 and not table.splits and values.dtype.kind in "biuf"
-    if len(grid.cells) == values.size or not is_image or values.size > MAX_TILES:
+    if not is_image or values.size > MAX_TILES or min(values.shape[-2:]) <= 4:
+        return grid
+    if grid.is_whole and not (grid.wraps and values.shape[-1] > 12):
         return grid
 
     def tile(index: Index) -> Cell:
@@ -84,8 +86,8 @@ def _numbers_or_tiles(table: Table, cell: Callable[[Index], Cell], focus: list[l
         made.text, made.tint = "", made.tint * 2 - 0.08
         return made
 
-    tiles = Grid(table, tile, budget=MAX_TILES, tile=11)
-    return tiles if len(tiles.cells) == values.size and min(values.shape[-2:]) > 4 else grid
+    tiles = Grid(table, tile, budget=MAX_TILES, tile=11 if values.shape[-1] <= 42 else 7)
+    return tiles if tiles.is_whole else grid
 
 
 def _shading(table: Table) -> Callable[[Index], Cell]:

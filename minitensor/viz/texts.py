@@ -17,7 +17,7 @@ _LEVELS = [
     ("code points", svg.ORANGE, 24),
     ("UTF-8 bytes", svg.GREEN, 24),
 ]
-_BYTE_WIDTH = 26
+_BYTE_WIDTH, _GAP = 26, 3
 
 
 def text(s: TensorLike) -> View:
@@ -64,12 +64,7 @@ class TextView(View):
         points = "".join(characters)
         starts = [0, *itertools.accumulate(map(len, characters))]
         stacks = [_stack(x, first, chosen) for x, first in zip(characters, starts, strict=False)]
-        labels = [
-            svg.fit(svg.text(name, color, 12, bold=True), 78, height, 1)
-            for name, color, height in _LEVELS
-        ]
-        boxes = [svg.row([svg.column(labels, grids.GAP), svg.wrap(stacks, 6, svg.WIDTH - 90)], 10)]
-        boxes.insert(0, svg.paragraph(lettering.visible(points), size=18))
+        boxes = [svg.paragraph(lettering.visible(points), size=18), _levels(characters, stacks)]
         shown, total = len(_bytes(points)), len(self._state["data"])
         invalid = sum(map(_is_invalid, points))
         description = (
@@ -78,9 +73,31 @@ class TextView(View):
             f"{lettering.count(shown, 'byte')}{f' ({invalid} not UTF-8)' * bool(invalid)}."
         )
         description += f" These are the first of {total:,} bytes." * (shown < total)
-        boxes.append(svg.text(description, bold=True))
-        boxes += [svg.about_pin(_explain(points[chosen]))] if points else []
+        boxes.append(svg.paragraph(description, bold=True))
+        boxes += [_explain(points[chosen])] if points else []
         return Drawing(svg.column(boxes, 10), description)
+
+
+def _levels(characters: list[str], stacks: list[svg.Box]) -> svg.Box:
+    """The stacks beside the names of the levels, or under them if they need several lines."""
+    names = [svg.text(name, color, 12, bold=True) for name, color, _ in _LEVELS]
+    side = [svg.fit(name, 78, level[2], 1) for name, level in zip(names, _LEVELS, strict=True)]
+    line = svg.row([svg.column(side, grids.GAP), svg.row(stacks, _GAP)], 10)
+    if line.width <= svg.WIDTH:
+        return line
+    words: list[list[svg.Box]] = [[]]
+    for character, stack in zip(characters, stacks, strict=True):
+        words[-1].append(stack)
+        words += [[]] * character.isspace()
+    # A word stays on one line, unless it is longer than one.
+    rows = [svg.row(word, _GAP) for word in words]
+    pieces = [
+        piece
+        for word, row in zip(words, rows, strict=True)
+        for piece in ([row] if 0 < row.width <= svg.WIDTH else word)
+    ]
+    legend = svg.row([svg.text("From the top of each line:", size=12, faint=True), *names], 12)
+    return svg.column([legend, svg.wrap(pieces, _GAP, leading=14)], 6)
 
 
 def _bytes(words: str) -> bytes:
@@ -103,7 +120,7 @@ def _stack(character: str, first: int, chosen: int) -> svg.Box:
     glyph = svg.text("?" if _is_invalid(character[0]) else character.replace(" ", "␣"), size=24)
     least = (glyph.width + 8) / len(character)
     points = [_point(x, n, n == chosen, least) for x, n in zip(character, numbers, strict=True)]
-    below = svg.wrap(points, grids.GAP, svg.WIDTH - 90)
+    below = svg.wrap(points, grids.GAP)
     face = svg.rect(below.width, 44, svg.BLUE, 0.14) + svg.fit(glyph, below.width, 44).markup
     top = svg.live(svg.Box(below.width, 44, face), f"c{first}", map(str, numbers), ("point", first))
     return svg.column([top, below], grids.GAP)
@@ -125,7 +142,7 @@ def _point(point: str, number: int, is_chosen: bool, least_width: float) -> svg.
         )
 
     top = cell("invalid" if is_invalid else f"U+{ord(point):04X}", svg.ORANGE)
-    width = max(grids.cell_width([top]) - 2, len(data) * (_BYTE_WIDTH + grids.GAP), least_width)
+    width = max(grids.cell_width([top]) - 4, len(data) * (_BYTE_WIDTH + grids.GAP), least_width)
     each = (width + grids.GAP) / len(data) - grids.GAP
     below = svg.row([cell(f"{byte:02X}", svg.GREEN).draw(each) for byte in data], grids.GAP)
     return svg.column([top.draw(width), below], grids.GAP)
@@ -142,4 +159,4 @@ def _explain(point: str) -> svg.Box:
         parts += [(pattern[:marker], svg.GREEN), ("·", None), (pattern[marker:] + "  ", svg.ORANGE)]
     note = "Before each dot is UTF-8's marker. The bits after the dots spell the code point."
     lines = [svg.paragraph(_name(point), mono=True), svg.spans(parts, mono=True, bold=True)]
-    return svg.column([*lines, svg.text(note, size=12, faint=True)], 2)
+    return svg.column([*lines, svg.paragraph(note, size=12, faint=True)], 2)

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.ops.indexing import is_mask, parse_key
+
 MAX_LENGTH = 300
 _INTEGER = r"[+-]?\d{1,18}"
 
@@ -62,9 +64,10 @@ def _write_item(item: Any) -> str:
         return ":".join("" if part is None else _write_item(part) for part in parts)
     if item is None or item is ...:
         return "mt.newaxis" if item is None else "..."
-    if isinstance(item, bool) or not hasattr(item, "__index__") or np.ndim(item):
+    if is_mask(item) or np.ndim(item):
         raise TypeError(
             "This picture takes whole numbers, slices, ... and mt.newaxis. For a mask or a list "
             "of positions, use viz.flow(mt.boolean_mask, t, mask) or viz.flow(mt.gather, t, list)."
         )
-    return str(item.__index__())
+    parse_key(item)  # raises the op's own errors
+    return str(int(item))
