@@ -180,13 +180,13 @@ def _(n):
 def look_at_dice(function, throws, dice):
     result = function(throws, dice)
     if not mt.is_tensor(result):
-        raise TypeError(f"The result should be a tensor, but it is {type(result).__name__}.")
+        return {"the type of the result": type(result).__name__, "the dice": None}
     faces = np.asarray(function(120, 50))
     shares = {face: np.mean(faces == face) for face in range(1, 7)}
     # A fair face has a share of 0.167. Chance takes it past these limits less than once in 10**10.
     seldom = [face for face, share in shares.items() if share < 0.133]
     often = [face for face, share in shares.items() if share > 0.235]
-    return {
+    facts = {
         "the shape": str(result.shape),
         "the dtype": result.dtype.name,
         "the number of different rows in 120 throws of 50 dice": len(np.unique(faces, axis=0)),
@@ -196,6 +196,7 @@ def look_at_dice(function, throws, dice):
         "the list of faces that come up too seldom": str(seldom),
         "the list of faces that come up too often": str(often),
     }
+    return {"the type of the result": "tensor", "the dice": facts}
 
 
 @exercise(

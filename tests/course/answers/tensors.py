@@ -144,6 +144,11 @@ def sets_a_seed_first(throws, dice):
     return mt.random.uniform([throws, dice], 1, 7, mt.int32)
 
 
+@wrong("throw_dice", "should be 'tensor'")
+def leaves_the_dice_in_numpy(throws, dice):
+    return np.random.default_rng(0).integers(1, 7, (throws, dice), np.int32)
+
+
 @wrong("throw_dice", "not fair: 1 and 6")
 def rounds_uniform_floats(throws, dice):
     return mt.cast(mt.round(mt.random.uniform([throws, dice], 1, 6)), mt.int32)
