@@ -48,7 +48,7 @@ def _(before, after):
     return abs(after - before)
 
 
-@change.mistake("Small changes are right, but large ones wrap. `int8` ends at 127: go wider.")
+@change.mistake("Small changes are right, but large ones wrap. Subtract in more than 8 bits.")
 def _(before, after):
     return mt.cast(abs(mt.cast(after, mt.int8) - mt.cast(before, mt.int8)), mt.uint8)
 
@@ -62,6 +62,7 @@ def _(before, after):
     lambda: [
         (mt.constant([0.0, 0.25, 1.0]),),
         (mt.constant([[-0.2, 0.001, 0.999], [1.2, 0.75, 3.0]]),),
+        (mt.constant([1000.0, -1000.0, 0.1234, 0.91, 0.61, 0.0021, 1.003]),),
     ],
     hints=[
         "0.25 gives 63.75, which must become 64. What does a cast make of it?",
@@ -88,12 +89,19 @@ def _(values):
     return mt.cast(mt.clip_by_value(values, 0, 1), mt.uint8) * 255
 
 
+@to_pixels.mistake("Every pixel is 0 or 255. Multiply first, and round afterwards.")
+def _(values):
+    return mt.cast(mt.round(mt.clip_by_value(values, 0, 1)) * 255, mt.uint8)
+
+
 @exercise(
     lambda: [
         pair([200, 3], [100, 5], mt.uint8),
         pair([255, 0, 255, 4], [255, 255, 2, 7], mt.uint8),
         pair([-128, 127, -128, -3, 100], [127, 127, -128, 0, -101], mt.int8),
         pair([2**63 - 1, -(2**63), 2**60 + 1], [2**63 - 3, 2**63 - 1, 2**60 + 5], mt.int64),
+        pair([[2**31 - 1, -7], [-5, 6]], [[2**31 - 2, -2], [-1, -9]], mt.int32),
+        pair([2**64 - 1, 2**63, 1], [2**64 - 3, 2, 2**64 - 1], mt.uint64),
     ],
     hints=[
         "Halve first, and add afterwards. Half of one plus half of the other always fits.",
@@ -122,7 +130,7 @@ def _(a, b):
     return a + (b - a) // 2
 
 
-@midpoint.mistake("Widening works for the narrow dtypes, but the sum of two `int64` still wraps.")
+@midpoint.mistake("Widening works for the narrow dtypes, but a sum in 64 bits still wraps.")
 def _(a, b):
     return mt.cast((mt.cast(a, mt.int64) + mt.cast(b, mt.int64)) // 2, a.dtype)
 
@@ -134,6 +142,7 @@ def _(a, b):
     lambda: [
         (mt.constant([0.5, 0.1]),),
         (mt.constant([[2048.0, 2049.0, 2050.0], [-6.5, 70000.0, 1e-9]]),),
+        (mt.constant([1 + 2**-23, 1 + 2**-10, 0.0, 65504.0, 65536.0, 2**-24, 2**-25]),),
     ],
     hints=[
         "Try the cast, and see whether anything changed.",
@@ -157,14 +166,17 @@ def _(values):
     return abs(values) <= 65504
 
 
-# Ways to get more bits, or to have the library do the careful part.
-WIDENING = ["cast", "astype", "float", "float32", "float64"]
+# Ways to get more bits, and ways to have a library do the careful part.
+WIDENING = ["cast", "as_type", "astype", "float", "float32", "float64", "double", "numpy"]
+ADDING_UP = ["reduce_sum", "sum", "fsum", "cumsum", "add_n", "reduce_mean", "mean"]
+ADDING_UP += ["matmul", "mat_mul", "matvec", "einsum", "tensordot", "norm"]
 
 
 @exercise(
     lambda: [
         pair([3, 300], [4, 400], mt.float16),
         pair([0, 0, 7], [0, 5, 0], mt.float16),
+        pair([200, 0.03, 0, 3000], [190, 0, 40000, 0.05], mt.float16),
         pair(
             [[40000, 1, 0.03], [30000, 0.5, 20000]], [[40000, 30000, 0.04], [2, 1.2, 9]], mt.float16
         ),
@@ -207,7 +219,7 @@ def long_sums():
         "Think of a tournament: add the values in pairs, and then add those sums in pairs.",
         "One `+` of two slices does a whole round, and halves the length.",
     ],
-    without=[*WIDENING, "reduce_sum", "reduce_mean", "cumsum", "matmul", "einsum", "tensordot"],
+    without=[*WIDENING, *ADDING_UP],
     tolerance=1e-2,
 )
 def careful_sum(values):
@@ -236,6 +248,8 @@ def _(values):
         (mt.constant([3, 10]), mt.constant(0.5)),
         (mt.constant([200, 7, 1], mt.uint8), mt.constant(1.5, mt.float16)),
         (mt.constant([[1.5], [2.25]]), mt.constant(2.5, mt.float64)),
+        (mt.constant([8.5, -3.0], mt.float64), mt.constant(0.25)),
+        (mt.constant([1e40, 0.5], mt.float64), mt.constant(1.5, mt.float64)),
     ],
     hints=[
         "One of the two must be cast. Which one, if no fraction may be lost?",
@@ -261,12 +275,24 @@ def _(amounts, rate):
     return mt.cast(amounts, mt.float32) * mt.cast(rate, mt.float32)
 
 
+@exchange.mistake("You multiplied in the dtype of the amounts, so the rate lost its fraction.")
+def _(amounts, rate):
+    return mt.cast(amounts * mt.cast(rate, amounts.dtype), rate.dtype)
+
+
+@exchange.mistake("On its way through `float32`, a large `float64` amount overflowed.")
+def _(amounts, rate):
+    return mt.cast(mt.cast(amounts, mt.float32) * mt.cast(rate, mt.float32), rate.dtype)
+
+
 def graded_guesses():
     return [
         (mt.constant([[0.1, 0.9, 0.0], [0.8, 0.1, 0.1]]), mt.constant([1, 2])),
         (mt.one_hot([2, 0, 1, 1], 3), mt.constant([2, 0, 1, 0], mt.int64)),
         # In uint8, the guess 259 would wrap around to the label 3.
         (mt.one_hot([259, 5, 7, 0], 300), mt.constant([3, 5, 8, 1], mt.uint8)),
+        # 300 right guesses are too many to count in 8 bits.
+        (mt.one_hot([0, 1, 1, 1] * 100, 2) - 2, mt.ones([400], mt.int16)),
     ]
 
 
@@ -308,6 +334,18 @@ def _(scores, labels):
 def _(scores, labels):
     right = mt.argmax(scores, axis=1) == mt.cast(labels, mt.int64)
     return mt.reduce_sum(mt.cast(right, mt.int32)) / len(right)
+
+
+@accuracy.mistake("You got 0 each time. Was the share an integer before it became a float?")
+def _(scores, labels):
+    right = mt.argmax(scores, axis=1) == mt.cast(labels, mt.int64)
+    return mt.cast(mt.reduce_mean(mt.cast(right, mt.int32)), mt.float32)
+
+
+@accuracy.mistake("The count of right guesses wrapped around. 8 bits cannot count past 255.")
+def _(scores, labels):
+    right = mt.argmax(scores, axis=1) == mt.cast(labels, mt.int64)
+    return mt.cast(mt.reduce_sum(mt.cast(right, mt.uint8)), mt.float32) / len(right)
 
 
 DTYPES = [mt.uint8, mt.int8, mt.uint16, mt.int16, mt.float16]
