@@ -85,6 +85,12 @@ def _(x, y, inner, outer):
     return (inner <= distance) & (distance <= outer)
 
 
+@ring.mistake("A pixel at a distance of exactly `inner` is inside the ring.")
+def _(x, y, inner, outer):
+    distance = mt.sqrt(x * x + y * y)
+    return (inner < distance) & (distance < outer)
+
+
 @exercise(
     lambda: [
         (floats([[0, 1]]), floats([[0]]), 3),
@@ -126,6 +132,15 @@ def _(x, y, steps):
     return points
 
 
+@points_earned.mistake("A pixel at exactly 4 earns its point too.")
+def _(x, y, steps):
+    a, b, points = 0.0, 0.0, 0
+    for _ in range(steps):
+        a, b = a * a - b * b + x, 2 * a * b + y
+        points += mt.cast(a * a + b * b < 4, mt.int32)
+    return points
+
+
 # Reductions
 
 
@@ -133,6 +148,7 @@ def _(x, y, steps):
     lambda: [
         (mt.constant([[[200, 100, 1]], [[3, 4, 5]]], mt.uint8),),
         (digits(3)[0],),
+        (mt.fill([1, 17, 16], mt.constant(255, mt.uint8)),),
     ],
     hints=["Two of the three axes must go away.", "A `uint8` sum cannot go above 255."],
 )
@@ -155,10 +171,16 @@ def _(images):
     return mt.reduce_sum(mt.cast(images, mt.int32))
 
 
+@ink_of_each.mistake("The ink of a large, full image wrapped around. 16 bits are too few.")
+def _(images):
+    return mt.cast(mt.reduce_sum(mt.cast(images, mt.int16), axis=[1, 2]), mt.int32)
+
+
 @exercise(
     lambda: [
         (floats([[2, 4, 10], [7, 1, 4]]),),
         (floats([[1, 5, 3], [-8, 0, 2], [30, 10, 20]]),),
+        (floats([[0.25, 0.5, 0.125, 0.2], [-3, -9, -1, -1], [0.002, 0.001, 0.005, 0.004]]),),
     ],
     hints=[
         "Subtract the row's smallest element. Then divide by the gap between largest and smallest.",
@@ -236,13 +258,18 @@ def _(images):
     return weighted_sums(images) / (images.shape[1] * images.shape[2])
 
 
+@balance_points.mistake("Every number is 1 too large. Rows and columns count from 0.")
+def _(images):
+    return weighted_sums(images) / images.sum([1, 2])[:, mt.newaxis] + 1
+
+
 # Matmul and einsum
 
 
 @exercise(
     lambda: [
         (ints([[1, 2]]), ints([[3, 4], [5, 0], [0, 1]])),
-        (ints([[5, 0, 2], [1, 4, 3]]), ints([[4, 1, 0], [0, 5, 5], [2, 2, 1], [3, 0, 7]])),
+        (ints([[5, 0, -2], [1, 4, 3]]), ints([[4, 1, 0], [0, 5, 5], [2, 2, 1], [3, 0, 7]])),
     ],
     hints=["`@` pairs the rows of its left side with the columns of its right side."],
     without=["loops"],
@@ -274,6 +301,7 @@ def _(a, b):
             ints([[5, 0, 0, 0], [2, 2, 3, 1], [3, 2, 1, 6]]),
             ints([[10, 90, 15, 30], [12, 80, 15, 45]]),
         ),
+        (ints([[1, 0], [4, 2], [3, 5]]), ints([[2, 7], [1, 3]]), ints([[5, 1], [6, 2], [4, 9]])),
     ],
     hints=[
         "Start from the equation in `bills`. Which input has gained an axis?",
@@ -351,7 +379,9 @@ def each(*inputs):
 
 
 @exercise(
-    each([1, 3, 2], [1, 4, 2, 5, 5, 3, 6, 0], [9, 1, 2, 3, 8], [-5, -2, -4, -1, -3, -3]),
+    each(
+        [1, 3, 2], [0, 5, 6, 0], [1, 4, 2, 5, 5, 3, 6, 0], [9, 1, 2, 3, 8], [-5, -2, -4, -1, -3, -3]
+    ),
     hints=[
         "Trick 1, with three slices: the left neighbours, the middles and the right neighbours.",
         "The middles are `heights[1:-1]`. The other two slices must have the same length.",
@@ -373,6 +403,12 @@ def _(heights):
 def _(heights):
     middle = heights[1:-1]
     return ((middle > heights[:-2]) | (middle > heights[2:])).cast(mt.int32).sum()
+
+
+@count_summits.mistake("You counted an end, as if it had a neighbour of 0. Ends never count.")
+def _(heights):
+    padded = mt.pad(heights, [[1, 1]])
+    return ((heights > padded[:-2]) & (heights > padded[2:])).cast(mt.int32).sum()
 
 
 @exercise(
@@ -404,7 +440,7 @@ def _(heights, rows):
 
 
 @exercise(
-    each([12, 10, 11], [52, 47, 60, 52], [5, 5, 5, 9, 1]),
+    each([12, 10, 11], [52, 47, 60, 52], [5, 5, 5, 9, 1], [7]),
     hints=[
         "No sorting is needed. If three runners were faster than you, what is your place?",
         "Make the table of 'is runner j faster than runner i?', and count along each row.",
@@ -429,6 +465,16 @@ def _(times):
 @places.mistake("Runners who tie got the worse place. Count only those who were strictly faster.")
 def _(times):
     return (times <= times[:, mt.newaxis]).cast(mt.int32).sum(axis=1)
+
+
+@places.mistake("Runners with equal times got different places. They must share one.")
+def _(times):
+    return mt.argsort(mt.argsort(times, stable=True)) + 1
+
+
+@places.mistake("After a tie, places are skipped. After two runners in place 2 comes place 4.")
+def _(times):
+    return (mt.unique(times)[0] <= times[:, mt.newaxis]).cast(mt.int32).sum(axis=1)
 
 
 @exercise(
@@ -471,6 +517,7 @@ def _(board):
         (ints([3, 5, 2, 4]), 9),
         (ints([4, 1, 2]), 20),
         (ints([1, 6, 2]), 0),
+        (ints([4, 2, 3]), 6),
     ],
     hints=[
         "How much water do all the buckets before this one hold? Trick 3 has the op for that.",
@@ -535,7 +582,9 @@ def _(land):
 
 
 @exercise(
-    each([5, 0, 0], [0, 7, 0, 0, -2, 0, 4], [9, 3, 0, 0, 0, 1], [0, 0, 0, 6]),
+    each(
+        [5, 0, 0], [0, 7, 0, 0, -2, 0, 4], [9, 3, 0, 0, 0, 1], [0, 0, 0, 6], [0], [8, -1] + [0] * 20
+    ),
     hints=[
         "Work with positions first: for each minute, which minute's reading should it show?",
         "That is the largest `j` with `j <= i` and a reading that is not 0. Table, mask, reduce.",
@@ -569,7 +618,14 @@ def _(readings):
 
 
 @exercise(
-    each([1, 1], [0, 0], [1, 1, 0, 1, 1, 1, 0, 1], [1, 1, 1, 0, 1], [0, 1, 0, 0, 1, 1, 1, 1]),
+    each(
+        [1, 1],
+        [0, 0],
+        [1, 1, 0, 1, 1, 1, 0, 1],
+        [1, 1, 1, 0, 1],
+        [0, 1, 0, 0, 1, 1, 1, 1],
+        [0] + [1] * 20 + [0, 1],
+    ),
     hints=[
         "The streak that ends on day `i` is `i` minus the latest day that you missed.",
         "Find that day as in puzzle 7. If you have missed none yet, which filler makes it right?",
