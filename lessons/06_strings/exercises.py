@@ -10,6 +10,8 @@ from minitensor.course import exercise
     lambda: [
         (mt.constant(["tea", "thé"]),),
         (mt.constant(["茶", "", "green tea!", "a🍵", "чай", "x"]),),
+        # The last ASCII code point and the first other one, and a word with ASCII at both ends.
+        (mt.constant(["\x7f", "\x80", "naïve", "R2-D2\n", "~", "42", " "]),),
     ],
     hints=[
         "How many bytes does an ASCII code point take? And any other?",
@@ -69,6 +71,12 @@ def _(words, limit):
     return mt.where(is_long, mt.strings.substr(words, 0, limit, unit="UTF8_CHAR") + "...", words)
 
 
+@shorten.mistake("You counted bytes. Give both `length` and `substr` a unit.")
+def _(words, limit):
+    is_long = mt.strings.length(words) > limit
+    return mt.where(is_long, mt.strings.substr(words, 0, limit) + "...", words)
+
+
 @exercise(
     lambda: [
         (mt.constant(text), room)
@@ -83,6 +91,11 @@ def _(words, limit):
             ("🍵🍵!", 8),
             ("tea", 9),
             ("tea", 0),
+            ("", 2),
+            # The code points on both sides of each step in size.
+            *[("\x7f\x80", room) for room in (1, 2)],
+            *[("\u07ff\u0800", room) for room in (2, 4)],
+            *[("\uffff\U00010000", room) for room in (3, 6)],
         ]
     ],
     hints=[
@@ -124,7 +137,12 @@ def each(dtype, *inputs):
 
 
 @exercise(
-    each(mt.float32, [[4, 2, 5], [3]], [[4, 3, 4, 5, 2], [5, 4], [], [3, 1, 5]]),
+    each(
+        mt.float32,
+        [[4, 2, 5], [3]],
+        [[4, 3, 4, 5, 2], [5, 4], [], [3, 1, 5]],
+        [[3.5, 4.5], [1], []],
+    ),
     hints=["Do what you would do for an ordinary matrix: compare, cast and add."],
     without=["loops"],
 )
@@ -142,8 +160,19 @@ def _(stars):
     return mt.reduce_sum(mt.cast(stars >= 4, mt.int32), axis=0)
 
 
+@count_happy.mistake("3.5 stars are more than 3, but they are not 4 or more.")
+def _(stars):
+    return mt.reduce_sum(mt.cast(stars > 3, mt.int32), axis=1)
+
+
 @exercise(
-    each(mt.float32, [[4, 2], [5]], [[4, 3, 4, 5, 2], [5, 4], [], [3, 1, 5]], [[], [], []]),
+    each(
+        mt.float32,
+        [[4, 2], [5]],
+        [[4, 3, 4, 5, 2], [5, 4], [], [3, 1, 5]],
+        [[], [], []],
+        [[], [3, 0], [2.5]],
+    ),
     hints=[
         "A slice can take the last element of each row, and leaves an empty row empty.",
         "Pad that to exactly one column, with `shape=[None, 1]`. Then drop the column's axis.",
@@ -172,6 +201,16 @@ def _(stars):
 @latest.mistake("The values are right, but they are a column. Return a vector.")
 def _(stars):
     return stars[:, -1:].to_tensor(default_value=-1, shape=[None, 1])
+
+
+@latest.mistake("Those are the first ratings. The newest is the last of its row.")
+def _(stars):
+    return stars.to_tensor(default_value=-1, shape=[None, 1])[:, 0]
+
+
+@latest.mistake("A tea with no rating got 0. It should get -1.")
+def _(stars):
+    return stars[:, -1:].to_tensor(shape=[None, 1])[:, 0]
 
 
 @exercise(
@@ -207,6 +246,12 @@ def _(rows):
     return mt.ragged.map_flat_values(mt.cumsum, rows) - so_far[:, mt.newaxis]
 
 
+@running_totals.mistake("You took away only the row just before. Take away all the earlier rows.")
+def _(rows):
+    before = mt.pad(mt.reduce_sum(rows, axis=1), [[1, 0]])[:-1]
+    return mt.ragged.map_flat_values(mt.cumsum, rows) - before[:, mt.newaxis]
+
+
 # From text to ids
 
 
@@ -214,6 +259,7 @@ def _(rows):
     lambda: [
         (mt.constant([[5, 1], [3, 0]]),),
         (mt.constant([[1, 7, 1, 2], [4, 0, 0, 0], [1, 9, 0, 0]]),),
+        (mt.constant([[2, 6, 0], [0, 0, 0]]),),
     ],
     hints=["Make two masks, cast them to float32, and add each one up."],
 )
@@ -243,6 +289,8 @@ def _(ids):
         (mt.strings.split(["go on", "go"]), 2),
         (mt.strings.split(["to be or not", "", "to be is to do", "do be be"]), 2),
         (mt.strings.split(["tea for two", "two"]), 3),
+        (mt.strings.split(["very very hot", "Tea or tea"]), 2),
+        (mt.strings.split(["tea for", "two"]), 1),
     ],
     hints=[
         "`unique_with_counts` takes a vector, and already keeps the order that we want.",
@@ -284,6 +332,7 @@ def _(tokens, least):
         (mt.ragged.constant([[0, 1], [1]]), 2),
         (mt.ragged.constant([[2, 0, 2, 0], [1]]), 3),
         (mt.ragged.constant([[3, 3, 3, 1], [], [2], [0, 3, 1]]), 5),
+        (mt.ragged.constant([[1], [], [0], [2]]), 3),
     ],
     hints=[
         "Slice the ragged tensor twice: each row without its last id, and without its first.",
