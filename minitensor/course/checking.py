@@ -159,7 +159,7 @@ def _ends_with_no_value(function: Any, outcome: Outcome) -> bool:
 
 def _helpers_to_blame(failure: Failure) -> list[str]:
     """If None is what went wrong, the functions that gave it where those of the solution do not."""
-    if "None" not in f"{failure.problem} {failure.actual.error}":
+    if "None" not in f"{failure.problem} {failure.actual.error or ''}":
         return []
     names = [
         code.co_name for code, at in failure.actual.gave_none if reading.returns_nothing(code, at)

@@ -6,12 +6,13 @@ works on every system.
 
 from __future__ import annotations
 
+import dis
 import sys
 import threading
+import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from time import monotonic
 from types import CodeType, FrameType
 from typing import Any
 
@@ -25,6 +26,8 @@ from minitensor.course.limits import Budget, Console, Stopped
 
 _EXITED = "It called `exit`, which would end Python itself. To end a function, use `return`."
 _LIBRARIES = ("minitensor", "numpy")
+# This is all there is to `while True: pass`, and Python 3.11 reports no line for it.
+_JUMP_TO_ITSELF = bytes([dis.opmap["JUMP_BACKWARD"], 1])
 _PATIENCE = 25  # so many looks at the budget go by before the library's own code is stopped
 
 
@@ -102,7 +105,7 @@ class _Watch:
         """The trace function. It returns the one for this frame's lines, if those are followed."""
         if self.has_ended:
             return sys.settrace(None)  # in a thread that outlives the call
-        if monotonic() > self.budget.next_look:
+        if time.monotonic() > self.budget.next_look:
             self.budget.look(frame)
             if self.budget.looks_since > _PATIENCE and threading.get_ident() == self._thread:
                 raise self.stop(frame)
@@ -117,6 +120,8 @@ class _Watch:
             if caller and isinstance(caller.f_trace, _Call):
                 caller.f_trace.count_call(caller, frame.f_code)
         if is_own or not reading.is_installed(frame.f_globals):
+            if sys.version_info < (3, 12):
+                frame.f_trace_opcodes = _JUMP_TO_ITSELF in frame.f_code.co_code
             return _Call(self, is_own)
         return None
 
@@ -156,6 +161,8 @@ class _Call:
         self._visits, self._calls = Counter[Hashable](), Counter[Hashable]()
 
     def __call__(self, frame: FrameType, event: str, arg: Any) -> _Call:
+        if event == "opcode" and frame.f_code.co_code.startswith(_JUMP_TO_ITSELF, frame.f_lasti):
+            event = "line"
         if event == "line" and not self.watch.has_ended:
             self._on_line(frame)
         elif event == "return" and arg is None and self._is_own:
@@ -167,7 +174,7 @@ class _Call:
         if frame.f_lasti <= self._offset:
             # A `while` may jump back to its body, from a copy of its condition.
             loop = Line(frame.f_code.co_filename, min(number, self._number))
-            if monotonic() > watch.budget.next_look:
+            if time.monotonic() > watch.budget.next_look:
                 watch.budget.look(frame)
             # Between two rounds of a loop, no op is half done and no `with` is half left.
             if watch.budget.exceeded:

@@ -181,6 +181,56 @@ def test_a_forgotten_return_or_a_constant_is_an_attempt():
     assert "not yet" in repr(column_sums.check(lambda table: 0))
 
 
+def gradient_of(function, x):
+    with mt.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x) * 1.0
+    return {"the gradient": tape.gradient(y, x)}
+
+
+@exercise(lambda: [(mt.constant(-2.0),), (mt.constant(3.0),)], hints=[], observe=gradient_of)
+def square(x):
+    return x * x
+
+
+def test_a_missing_return_is_called_that_whatever_is_observed():
+    def forgetful(x):
+        x * x
+
+    def in_one_branch(x):
+        if x > 0:  # noqa: RET503
+            return x * x
+
+    def printing(x):
+        print(x * x)
+
+    said = "square: not yet. Your function ends without a value, so it gives None. "
+    for answer in forgetful, in_one_branch, mt.function(forgetful):
+        assert repr(square.check(answer)) == f"{said}Is a `return` missing?"
+    assert "missing? Printing only shows a value" in repr(square.check(printing))
+    helped = repr(square.check(lambda x: forgetful(x) + 0))
+    assert "`forgetful` ends without a value" in helped and "At line" in helped
+
+
+def test_a_missing_return_is_not_blamed_for_other_faults():
+    def note(x):
+        print(x)
+
+    def raising(x):
+        note(x)
+        raise ValueError
+
+    @exercise(lambda: [(mt.Variable(1),)], hints=[], observe=lambda f, x: [f(x), x][1])
+    def double(counter):
+        counter.assign(counter * 2)
+
+    def triple(counter):
+        counter.assign(counter * 3)
+
+    for report in square.check(raising), square.check(lambda x: note(x) or x), double.check(triple):
+        assert not report and "`return`" not in repr(report)
+
+
 def test_a_result_in_place_of_the_function_is_explained():
     assert "no `()` after its name" in repr(column_sums.check(mt.ones([2])))
 
