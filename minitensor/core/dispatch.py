@@ -22,7 +22,11 @@ from minitensor.core.tensor import EagerTensor, Tensor
 
 def apply(op: Op, *inputs: Tensor, name: str | None = None) -> Tensor:
     """Apply an op that has one output."""
-    return apply_many(op, inputs, name)[0]
+    try:
+        return apply_many(op, inputs, name)[0]
+    except Exception:
+        check_arguments(op, inputs)  # only after a failure, so that a right call pays nothing
+        raise
 
 
 def apply_many(op: Op, inputs: Sequence[Tensor], name: str | None = None) -> Sequence[Tensor]:
@@ -36,6 +40,7 @@ def apply_many(op: Op, inputs: Sequence[Tensor], name: str | None = None) -> Seq
         for result in quiet().run(execute, op, specs):
             outputs.append(EagerTensor(result))
     else:
+        check_arguments(op, inputs)
         outputs += graph._add(op, inputs, name).outputs
     if tapes := context.tapes:
         wants_line = graph is not None or context.check_numerics
@@ -44,6 +49,19 @@ def apply_many(op: Op, inputs: Sequence[Tensor], name: str | None = None) -> Seq
         for tape in tapes:
             tape._record(step)
     return outputs
+
+
+def check_arguments(op: object, inputs: Sequence[object]) -> None:
+    """Refuse anything but an op and tensors. A graph would take a Variable for a constant."""
+    if isinstance(op, type) and issubclass(op, Op):
+        problem = f"{op.__name__} is a class. Add brackets to make an op of it: {op.__name__}()."
+    elif not isinstance(op, Op):
+        problem = f"Expected an op first, but got {type(op).__name__}. Write apply(MyOp(), x)."
+    elif others := [type(x).__name__ for x in inputs if not isinstance(x, Tensor)]:
+        problem = f"{op.type} takes tensors, but got {others[0]}. Use mt.convert_to_tensor(x)."
+    else:
+        return
+    raise TypeError(problem) from None
 
 
 def graph_for(inputs: Iterable[Operand]) -> Any:

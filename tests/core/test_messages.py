@@ -1,9 +1,13 @@
 """An error says what happened, and what to write instead."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
 import minitensor as mt
+from minitensor.core.dispatch import apply
+from minitensor.ops.arithmetic import RealDiv, Square
 
 x = mt.ones([2, 3])
 endless = []
@@ -43,6 +47,27 @@ endless.extend([endless, endless])
 def test_message(mistake, message):
     with pytest.raises((mt.errors.OpError, TypeError)) as raised:
         mistake()
+    assert message in str(raised.value)
+
+
+@pytest.mark.parametrize("in_graph", [False, True])
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda x: (Square, x), "Add brackets to make an op of it: Square()."),
+        (lambda x: (RealDiv, x, x), "Add brackets to make an op of it: RealDiv()."),
+        (lambda x: (np.square, x), "Expected an op first, but got ufunc."),
+        (lambda x: (x, Square()), "Write apply(MyOp(), x)."),
+        (lambda x: (Square(), 2.0), "Square takes tensors, but got float."),
+        (lambda x: (RealDiv(), x, np.ones(3)), "got ndarray. Use mt.convert_to_tensor(x)."),
+        (lambda x: (Square(), mt.Variable(2.0)), "Square takes tensors, but got"),
+    ],
+)
+def test_apply_wants_an_op_and_tensors(arguments, message, in_graph):
+    with mt.Graph().as_default() if in_graph else contextlib.nullcontext():
+        given = arguments(mt.constant(2.0))
+        with pytest.raises(TypeError) as raised:
+            apply(*given)
     assert message in str(raised.value)
 
 
