@@ -15,6 +15,7 @@ def both_afterwards(function, a, b):
     lambda: [
         (mt.Variable(1), mt.Variable(2)),
         (mt.Variable([[1.0, 2.0, 3.0]]), mt.Variable([[-4.0, 0.5, 6.0]])),
+        (mt.Variable([1e10, 2.0, 0.0]), mt.Variable([3.0, -1e10, 7.0])),
     ],
     hints=[
         "Only an assignment changes what is in a box. You need two of them.",
@@ -31,6 +32,13 @@ def swap(a, b):
 @swap.mistake("Neither Variable changed. `=` only moves names: use `assign`.")
 def _(a, b):
     a, b = b, a
+
+
+@swap.mistake("Adding the two rounds a small number away beside a large one. Keep a snapshot.")
+def _(a, b):
+    a.assign_add(b)
+    b.assign(a - b)
+    a.assign_sub(b)
 
 
 @swap.mistake(
@@ -113,6 +121,11 @@ def absorb(mean, count, batch):
     total = mean * mt.cast(count, mt.float32) + mt.reduce_sum(batch, axis=0)
     count.assign_add(batch.shape[0])
     mean.assign(total / mt.cast(count, mt.float32))
+
+
+@absorb.mistake("Neither Variable changed. `=` only moves names: use `assign`.")
+def _(mean, count, batch):
+    count = count + batch.shape[0]
 
 
 @absorb.mistake(
@@ -237,6 +250,11 @@ def _(w, x, y):
     return mt.reduce_mean(2 * error * x, axis=0)
 
 
+@weights_gradient.mistake("Each input got an error of its own. Sum `x * w` along each row first.")
+def _(w, x, y):
+    return mt.reduce_mean(2 * (x * w - y[:, mt.newaxis]) * x, axis=0)
+
+
 @weights_gradient.mistake("The sign is wrong. The error is the prediction minus `y`.")
 def _(w, x, y):
     error = y - mt.reduce_sum(x * w, axis=1)
@@ -249,6 +267,14 @@ def bowl(w):
 
 def slope_of_bowl(w):
     return 2 * w
+
+
+def steep_bowl(w):
+    return 200 * bowl(w - 1)
+
+
+def slope_of_steep_bowl(w):
+    return 400 * (w - 1)
 
 
 def rate_and_variable(function, w, loss, gradient, rate):
@@ -270,6 +296,7 @@ def rate_and_variable(function, w, loss, gradient, rate):
         (mt.Variable(2.0), bowl, slope_of_bowl, 1.5),
         (mt.Variable(-4.0), bowl, slope_of_bowl, 0.25),
         (mt.Variable([1.0, -2.0]), bowl, slope_of_bowl, 8.0),
+        (mt.Variable([[3.0], [0.5]]), steep_bowl, slope_of_steep_bowl, 16.0),
     ],
     hints=[
         "Before the loop, note three things: the value of `w`, its loss, and its gradient.",
@@ -302,6 +329,14 @@ def _(w, loss, gradient, rate):
 @careful_step.mistake("You accepted a step that left the loss the same. It must be strictly lower.")
 def _(w, loss, gradient, rate):
     while loss(w - rate * gradient(w)) > loss(w):
+        rate /= 2
+    w.assign_sub(rate * gradient(w))
+    return rate
+
+
+@careful_step.mistake("You halved the rate once at most. Go on until you beat the first loss.")
+def _(w, loss, gradient, rate):
+    if loss(w - rate * gradient(w)) >= loss(w):
         rate /= 2
     w.assign_sub(rate * gradient(w))
     return rate
