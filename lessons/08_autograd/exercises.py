@@ -10,6 +10,13 @@ from minitensor.ops.elementwise import Binary, Unary
 # The tape
 
 
+def slopes_of(function, x):
+    with mt.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    return tape.gradient(y, x)
+
+
 def sum_of_cubes(x):
     return mt.reduce_sum(x * x * x)
 
@@ -18,6 +25,7 @@ def sum_of_cubes(x):
     lambda: [
         (mt.square, mt.constant(3.0)),
         (sum_of_cubes, mt.constant([[1.0, -2.0, 0.5], [0.0, 4.0, 2.0]])),
+        (mt.square, mt.constant([3.0, -1.0])),
     ],
     hints=[
         "`x` is not a Variable, so the tape must be told to watch it.",
@@ -46,12 +54,38 @@ def _(function, x):
     return tape.gradient(value, x), value
 
 
+@value_and_gradient.mistake("The gradient is right, but the value is summed. Return it as it is.")
+def _(function, x):
+    return mt.reduce_sum(function(x)), slopes_of(function, x)
+
+
+@value_and_gradient.mistake("That is the gradient of the mean. Give the tape the result as it is.")
+def _(function, x):
+    return function(x), slopes_of(lambda x: mt.reduce_mean(function(x)), x)
+
+
 def bread_profit(price):
     return (100 - 20 * price) * (price - 1.5)
 
 
 def cake_profit(price):
     return 40 * mt.exp(-price) * (price - 1)
+
+
+def price_and_tape(function, profit, prices):
+    tapes = 0
+
+    @mt.custom_gradient
+    def noticed(profits):
+        def rule(upstream):
+            nonlocal tapes
+            tapes = 1
+            return upstream
+
+        return profits, rule
+
+    price = function(lambda prices: noticed(profit(prices)), prices)
+    return {"the result": price, "the number of tapes that it asks": tapes}
 
 
 @exercise(
@@ -65,6 +99,7 @@ def cake_profit(price):
         "A slope of -30 is farther from zero than a slope of 10.",
         "`mt.argmin` gives a position. You need the price at that position.",
     ],
+    observe=price_and_tape,
     without=["loops"],
 )
 def flattest(profit, prices):
@@ -73,13 +108,6 @@ def flattest(profit, prices):
         profits = profit(prices)
     slopes = tape.gradient(profits, prices)
     return prices[mt.argmin(abs(slopes))]
-
-
-def slopes_of(function, x):
-    with mt.GradientTape() as tape:
-        tape.watch(x)
-        y = function(x)
-    return tape.gradient(y, x)
 
 
 @flattest.mistake("That price has the most negative slope. Compare the sizes, with `abs`.")
@@ -100,11 +128,17 @@ def _(profit, prices):
     return prices[mt.argmax(profit(prices))]
 
 
+@flattest.mistake("The price is right, but no tape was asked for the slopes. Use one.")
+def _(profit, prices):
+    return prices[mt.argmin(abs(profit(prices + 0.01) - profit(prices - 0.01)))]
+
+
 @exercise(
     lambda: [
         (mt.constant([6.0]), mt.constant([[7.0, 1.0, 7.0]])),
         (mt.constant([2.0, -3.0]), mt.constant([[1.0, 5.0, 2.0], [-4.0, -4.0, -4.0]])),
         (mt.constant([1.0, 8.0, 5.0]), mt.constant([[0.0, 9.0], [3.0, 3.0], [2.0, -1.0]])),
+        (mt.constant([4.0, -2.0]), mt.constant([[-9.0, 2.25, 2.0], [-1.0, -3.0, -1.0]])),
     ],
     hints=[
         "First mark the elements that equal the maximum of their row. `keepdims=True` helps.",
@@ -168,6 +202,11 @@ def _(x, y):
     return x / y, [1 / y, -1 / y**2]
 
 
+@divide.mistake("The slope for `y` lacks a square: the derivative of `1 / y` is `-1 / y**2`.")
+def _(x, y):
+    return x / y, [1 / y, -x / y]
+
+
 @divide.mistake("The slopes are in the wrong order. The one for `x` comes first.")
 def _(x, y):
     return x / y, [-x / y**2, 1 / y]
@@ -189,8 +228,25 @@ def long_tape():
     ]
 
 
+def bakery_tape():
+    """Two branches whose steps take turns, at price = 2 and cost = 1.5."""
+    return [
+        (["price"], [20.0], "lost"),
+        (["price", "cost"], [1.0, -1.0], "margin"),
+        (["lost"], [-1.0], "sold"),
+        (["sold", "margin"], [0.5, 60.0], "profit"),
+    ]
+
+
 @exercise(
-    lambda: [(short_tape(), "x"), (short_tape(), "y"), (long_tape(), "x"), (long_tape(), "z")],
+    lambda: [
+        (short_tape(), "x"),
+        (short_tape(), "y"),
+        (long_tape(), "x"),
+        (long_tape(), "z"),
+        (bakery_tape(), "price"),
+        (bakery_tape(), "lost"),
+    ],
     hints=[
         "Go from first to last, with a set of the numbers that the source has reached.",
         "When you keep a step, the source has reached its output too. `_record` does the same.",
@@ -223,6 +279,37 @@ def _(steps, source):
     return kept
 
 
+@steps_from.mistake("The step that makes the source does not depend on it. Look at the inputs.")
+def _(steps, source):
+    reached = {source}
+    for inputs, _, output in steps:
+        if reached & set(inputs):
+            reached.add(output)
+    return [step for step in steps if step[2] in reached]
+
+
+def derivative_and_direction(function, steps, source, target):
+    visits = []
+
+    class Slopes(list):
+        """A step's slopes, which note when they are used."""
+
+        def __iter__(self):
+            visits.append(self.position)
+            return super().__iter__()
+
+        def __getitem__(self, index):
+            return list(self)[index]
+
+    steps = [(inputs, Slopes(slopes), output) for inputs, slopes, output in steps]
+    for position, (_, slopes, _) in enumerate(steps):
+        slopes.position = position
+    result = function(steps, source, target)
+    first_visits = list(dict.fromkeys(visits))
+    direction = "from first to last" if first_visits == sorted(first_visits) else "backward"
+    return {"the result": result, "the way through the steps": direction}
+
+
 @exercise(
     lambda: [
         (short_tape(), "x", "b"),
@@ -230,12 +317,15 @@ def _(steps, source):
         (long_tape(), "x", "d"),
         (long_tape(), "y", "d"),
         (long_tape(), "y", "e"),
+        (bakery_tape(), "price", "profit"),
+        (bakery_tape(), "cost", "cost"),
     ],
     hints=[
         "Keep a dictionary of how fast each number changes. The source changes at the rate 1.",
         "A number that is not in the dictionary changes at the rate 0.",
         "Each input adds its own rate, times its slope, to the rate of the output.",
     ],
+    observe=derivative_and_direction,
     without=["sweep", "reversed"],
 )
 def forward_mode(steps, source, target):
@@ -321,7 +411,11 @@ def result_and_gradient(function, *case):
 
 
 @exercise(
-    lambda: [(mt.constant([0.0, 1.0]),), (mt.constant([0.5, 0.0, 0.125, 0.375]),)],
+    lambda: [
+        (mt.constant([0.0, 1.0]),),
+        (mt.constant([0.5, 0.0, 0.125, 0.375]),),
+        (mt.constant([0.25, 1e-30, 0.25, 0.5]),),
+    ],
     hints=[
         "Which op is in danger, and for which elements?",
         "Adding a tiny number is not enough: each 0 would then get a large gradient.",
@@ -349,6 +443,11 @@ def _(p):
     return -mt.reduce_sum(mt.where(p > 0, p * mt.math.log(p), 0.0))
 
 
+@entropy.mistake("The value is right, but it has no gradient. Compute it from `p` with ops only.")
+def _(p):
+    return mt.constant(-np.sum(p.numpy() * np.log(np.where(p > 0, p, 1))), mt.float32)
+
+
 @entropy.mistake("The sign is wrong. There is a minus in front of the sum.")
 def _(p):
     return mt.reduce_sum(p * mt.math.log(mt.where(p > 0, p, 1.0)))
@@ -359,6 +458,7 @@ def _(p):
         (mt.constant([0.0]),),
         (mt.constant([-500.0, 500.0]),),
         (mt.constant([[-2.0, 0.5, 3.0], [100.0, -100.0, -0.25]]),),
+        (mt.constant([-90.0, -30.0, -7.0, 7.0, 12.0, 30.0, 90.0]),),
     ],
     hints=[
         "Use one formula for positive elements, and the other for the rest.",
@@ -416,7 +516,12 @@ def quartic(x):
 
 
 @exercise(
-    lambda: [(parabola, mt.constant(1.0)), (quartic, mt.constant(2.0)), (mt.cos, mt.constant(2.5))],
+    lambda: [
+        (parabola, mt.constant(1.0)),
+        (quartic, mt.constant(2.0)),
+        (mt.cos, mt.constant(2.5)),
+        (mt.cos, mt.constant(-0.5)),
+    ],
     hints=[
         "You need two derivatives at `x`. The function `derivative` can make both.",
         "If you nest the tapes yourself, each of them must watch `x`.",
@@ -481,6 +586,12 @@ def tame(x):
 @tame.mistake("The values were clipped. They must pass unchanged: clip only the gradient.")
 def _(x):
     return mt.clip_by_value(x, -1.0, 1.0)
+
+
+@tame.mistake("The gradient is clipped, but so are the values. They must pass unchanged.")
+@mt.custom_gradient
+def _(x):
+    return mt.clip_by_value(x, -1.0, 1.0), lambda upstream: mt.clip_by_value(upstream, -1.0, 1.0)
 
 
 @tame.mistake("The gradient came back unchanged. The rule must clip `upstream`.")
@@ -548,17 +659,25 @@ def _(function, x):
 # An op of your own
 
 
-def as_one_op(function, x, upstream):
-    with mt.GradientTape() as outer:
+class NosyTape(mt.GradientTape):
+    """A tape that also notes whether it met an op from outside the library."""
+
+    own_ops = 0
+
+    def _record(self, step):
+        if not type(step.op).__module__.startswith("minitensor."):
+            self.own_ops = 1
+        super()._record(step)
+
+
+def as_own_op(function, x, upstream):
+    with NosyTape() as outer:
         outer.watch(x)
         facts = with_gradient(function, x, upstream)
-    if facts["the gradient"] is None:  # it may go through NumPy, which a graph would refuse
-        return {**facts, "the second derivative": None, "the number of ops that it uses": None}
-    second = outer.gradient(facts["the gradient"], x, unconnected_gradients="zero")
-    facts["the second derivative"] = second
-    with mt.Graph().as_default() as graph:
-        function(mt.constant(x.numpy()))
-    return {**facts, "the number of ops that it uses": len(graph.get_operations()) - 1}
+    first, second = facts["the gradient"], None
+    if first is not None:
+        second = outer.gradient(first, x, unconnected_gradients="zero")
+    return {**facts, "the second derivative": second, "the number of your own ops": outer.own_ops}
 
 
 @exercise(
@@ -570,7 +689,7 @@ def as_one_op(function, x, upstream):
         "Start from `CubeRoot` and `cube_root`.",
         "The rule receives the power as `out`. Multiply that by `np.log(2)`, and by `upstream`.",
     ],
-    observe=as_one_op,
+    observe=as_own_op,
 )
 def power_of_two(x):
     class PowerOfTwo(Unary):  # the class can just as well stand outside the function
@@ -618,9 +737,14 @@ def _(x):
     return apply(PowerWithRule(lambda upstream, out: upstream * out.numpy() * np.log(2)), x)
 
 
-@power_of_two.mistake("The numbers are right, but they come from the library's op. Apply your own.")
+@power_of_two.mistake("The numbers are right, but they come from built-in ops. Apply your own.")
 def _(x):
     return 2**x
+
+
+@power_of_two.mistake("No op of yours ran, so a tape sees nothing. Give your op to `apply`.")
+def _(x):
+    return mt.constant(np.exp2(x))
 
 
 def cubes_and_product(x):
@@ -672,13 +796,14 @@ def sides_and_upstreams():
         (3.0, 4.0, 10.0),
         ([0.0, -5.0], [0.0, 12.0], [1.0, 2.0]),
         ([3e30, 8.0], [-4e30, 6.0], [2.0, -1.0]),
+        ([3e-15, 1.0], [-4e-15, -1.0], [1.0, 3.0]),
         ([[1.0], [-2.0]], [2.0, 0.0, -1.0], [[1.0, 2.0, 3.0], [-1.0, 0.5, 4.0]]),
     ]
     return [tuple(map(mt.constant, case)) for case in cases]
 
 
 def two_orders(function, x, y, upstream):
-    with mt.GradientTape() as outer:
+    with NosyTape() as outer:
         outer.watch([x, y])
         with mt.GradientTape() as inner:
             inner.watch([x, y])
@@ -694,6 +819,7 @@ def two_orders(function, x, y, upstream):
         "the gradient for `x`": first[0],
         "the gradient for `y`": first[1],
         "the second derivatives": [] if at_corner else second,
+        "the number of your own ops": outer.own_ops,
     }
 
 
@@ -746,6 +872,16 @@ def _(x, y):
 )
 def _(x, y):
     return apply(HypotWithRule(lambda upstream, out, side: None), x, y)
+
+
+@hypot.mistake(
+    "For huge inputs, the squares in your rules overflow. The length is there, as `out`."
+)
+def _(x, y):
+    def rule(upstream, out, side):
+        return upstream * mt.math.divide_no_nan(side, mt.sqrt(x * x + y * y))
+
+    return apply(HypotWithRule(rule), x, y)
 
 
 @hypot.mistake("The rules give the op's own slopes. Multiply them by `upstream`.")
