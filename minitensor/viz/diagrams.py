@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 from minitensor.viz import layout, lettering, svg
 from minitensor.viz.svg import Box
 
-MAX_LABELS = 3
-PANEL = 330  # the width of the notes beside a diagram
+MAX_LABELS, MAX_TITLE = 3, 24
 
 
 class Edge(NamedTuple):
@@ -32,6 +31,7 @@ class Line(NamedTuple):
     color: str | None = None
     hidden: bool = False
     room: str = ""  # a longer text that it will have at another step
+    tip: str = ""
 
 
 @dataclass
@@ -52,8 +52,8 @@ class Node:
     tip: str = ""
 
 
-def draw(nodes: Sequence[Node]) -> Box:
-    """Lay the nodes out, and join them."""
+def draw(nodes: Sequence[Node], room: float = svg.WIDTH) -> Box:
+    """Lay the nodes out, if possible no wider than `room`, and join them."""
     cards = {node.key: _card(node) for node in nodes}
     boxes, ports = {}, {}
     for node in nodes:
@@ -68,7 +68,8 @@ def draw(nodes: Sequence[Node]) -> Box:
             leaves = own[min(edge.output, len(own) - 1)] if edge.output is not None and own else 0
             edges.append(edge._replace(faded=edge.faded or node.faded))
             links.append(layout.Link(edge.source, node.key, leaves, arrives))
-    placed = layout.arrange({key: (box.width, box.height) for key, box in boxes.items()}, links)
+    sizes = {key: (box.width, box.height) for key, box in boxes.items()}
+    placed = layout.arrange(sizes, links, room - 4)
     numbers = {node.key: f"n{i}" for i, node in enumerate(nodes)}
     arrows = [
         (
@@ -87,7 +88,7 @@ def draw(nodes: Sequence[Node]) -> Box:
 
 
 def _card(node: Node) -> Box:
-    lines = [svg.code(lettering.shorten(node.title, 24), size=12, bold=True)]
+    lines = [svg.code(lettering.shorten(node.title, MAX_TITLE), size=12, bold=True)]
     if node.subtitle:
         lines.append(svg.text(lettering.shorten(node.subtitle, 32), size=11, faint=True))
     if node.broken:
@@ -132,7 +133,7 @@ def _line(line: Line) -> Box:
     box = svg.fit(shown, max(shown.width, svg.code(line.room, size=11).width), shown.height)
     if line.hidden:  # the edge runs on through the empty room
         return box._replace(markup=svg.line([(box.width / 2, 1), (box.width / 2, box.height)]))
-    return box
+    return svg.tipped(box, line.tip)
 
 
 def _arrow(edge: Edge, route: list[layout.Point], key: str, ends: list[str]) -> str:
@@ -155,12 +156,3 @@ def _arrow(edge: Edge, route: list[layout.Point], key: str, ends: list[str]) -> 
     )
     head = svg.line([(x - 4, y - 7 * down), (x + 4, y - 7 * down), (x, y)], "none", fill=color)
     return svg.live(Box(0, 0, stroke + head), key, ends, opacity=0.3 if edge.faded else None).markup
-
-
-def beside(diagram: Box, panel: Sequence[Box]) -> Box:
-    """A diagram with a panel of notes: to its right if there is room, and otherwise under it."""
-    notes = svg.column(panel, 6)
-    if not notes.height:
-        return diagram
-    notes = svg.framed(notes._replace(width=max(notes.width, PANEL)), margin=10, stroke_opacity=0.4)
-    return svg.wrap([diagram, notes], 24, svg.WIDTH + 120)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from minitensor.viz import lettering, svg
-from minitensor.viz.diagrams import Edge, Node
+from minitensor.viz.diagrams import MAX_TITLE, Edge, Node
 
 MAX_SHOWN, COMFORTABLE = 36, 20
-_EARLIER, _LATER = "<earlier>", "<later>"
+PAGE_OPS, PAGE_NODES, LEAD = 4, 12, 1  # the most on a page, and how many are shown before it
+EARLIER, LATER = "<earlier>", "<later>"
 
 
 class Scopes:
@@ -30,6 +32,10 @@ class Scopes:
         """The outermost folded scope around a node, or else the node itself."""
         return next((scope for scope in self.paths[name] if scope not in opened), name)
 
+    def members(self, key: str) -> list[str]:
+        """The nodes in a scope, or a node by itself."""
+        return [name for name, path in self.paths.items() if name == key or key in path]
+
     def open_while_small(self, shut: Collection[str]) -> set[str]:
         """Open one level after another, while the picture stays easy to take in."""
         opened: set[str] = set()
@@ -44,6 +50,12 @@ class Scopes:
 def prefixes(name: str) -> list[str]:
     """The scopes around a name, outermost first."""
     return [name[: i + 1] for i, letter in enumerate(name) if letter == "/"]
+
+
+def scope_title(scope: str) -> str:
+    """What the card of a folded scope says. Of a long name, the end tells the most."""
+    *outer, own, _ = scope.split("/")
+    return f"+ …/{own}/" if outer and len(scope) + 2 > MAX_TITLE else f"+ {scope}"
 
 
 def merge(
@@ -89,7 +101,7 @@ def _add_edge(node: Node, edge: Edge, may_repeat: bool) -> None:
         node.inputs[alike[0]] = edge
 
 
-def group(key: str, title: str, members: list[Node], click: tuple[str, str] | None) -> Node:
+def group(key: str, title: str, members: list[Node], click: tuple[str, Any] | None) -> Node:
     """The node that stands for several."""
     is_variable = any(node.subtitle == f"reads {key[:-1]}" for node in members)
     return Node(
@@ -102,28 +114,39 @@ def group(key: str, title: str, members: list[Node], click: tuple[str, str] | No
         pinned=any(node.pinned for node in members),
         broken=any(node.broken for node in members),
         click=click,
-        tip=title,
+        tip=key.strip("<>"),
     )
 
 
-def window(nodes: Sequence[Node], focus: str | None) -> tuple[list[Node], str]:
-    """Keep the nodes around the focus, or else the last ones. Say what was left out."""
+def window(
+    nodes: Sequence[Node], focus: str, click: Callable[[Node], tuple[str, Any] | None]
+) -> tuple[list[Node], str]:
+    """Keep some nodes from just before the focus on, and say what was left out.
+
+    What is left out on each side becomes a group, with the `click` for its nearest node.
+    """
     if len(nodes) <= MAX_SHOWN:
         return list(nodes), ""
     order = {node.key: i for i, node in enumerate(nodes)}
-    # Move by half a window at a time, so that most steps leave the picture where it is.
-    count, stride = COMFORTABLE, COMFORTABLE // 2
-    middle = order.get(focus or "", len(nodes))
-    first = max(0, min((middle - stride // 2) // stride * stride, len(nodes) - count))
+    start = _page_start(nodes, order.get(focus, 0))
+    first = max(0, min(start - LEAD, len(nodes) - 2 * PAGE_OPS))
+    kept = range(first, min(first + COMFORTABLE, len(nodes)))
 
     def group_of(key: str) -> str:
-        return _EARLIER if order[key] < first else _LATER if order[key] >= first + count else key
+        return key if order[key] in kept else EARLIER if order[key] < first else LATER
 
     def make(key: str, members: list[Node]) -> Node:
-        return group(
-            key, key.strip("<>"), members, (members[-1] if key == _EARLIER else members[0]).click
-        )
+        return group(key, key.strip("<>"), members, click(members[-1 if key == EARLIER else 0]))
 
-    return merge(
-        nodes, group_of, make
-    ), f"Showing {count} of {len(nodes):,} nodes, in the order in which they were made."
+    words = f"Showing {len(kept)} of {len(nodes):,} nodes, in the order in which they were made."
+    return merge(nodes, group_of, make), words
+
+
+def _page_start(nodes: Sequence[Node], place: int) -> int:
+    """The window moves a page at a time, so most steps leave it still, and none is far down."""
+    start = ops = 0
+    for i, node in enumerate(nodes[: place + 1]):
+        if ops == PAGE_OPS or i - start == PAGE_NODES:
+            start, ops = i, 0
+        ops += not node.is_source
+    return start

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,18 +15,20 @@ from minitensor.compiler.calls import Calls
 from minitensor.compiler.function import function
 from minitensor.compiler.fusion import Fused, traffic
 from minitensor.compiler.program import Program, has_shapes
+from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.dtypes import string
 from minitensor.core.spec import is_known
 from minitensor.graph.function import Function
 from minitensor.graph.nodes import Operation
-from minitensor.viz import diagrams, folding, lettering, listings, outlines, svg
+from minitensor.viz import diagrams, folding, lettering, listings, notes, outlines, svg
 from minitensor.viz.diagrams import Edge, Line, Node
+from minitensor.viz.notes import Phrase, say
 from minitensor.viz.view import Choice, Control, Drawing, Slider, View, require_packages
 
 PAGE, MAX_INPUTS = 12, 3  # of a large graph: the ops on a page, and the inputs drawn beside each
 _COLORS = (svg.ORANGE, svg.PURPLE, svg.FORWARD, svg.OCHRE)
-_BAR = 400
+_BAR, _GAP, _NARROW = 400, 14, 240  # the last is for a diagram with code beside it
 _EXPLAINED = {one.__name__: one.__doc__ or "" for one in (passes.specialize, *pipeline.PASSES)} | {
     "trace": "The graph as it was traced.",
     "groups": "The ops that share a loop make a group. Of its tensors, only those marked as stored "
@@ -32,8 +36,8 @@ _EXPLAINED = {one.__name__: one.__doc__ or "" for one in (passes.specialize, *pi
 }
 
 
-def fusion(fn: Callable[..., Any], *args: Any) -> View:
-    """Show how `fn(*args)` compiles: each pass, the fused groups, their loops, the traffic saved.
+def fusion(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> View:
+    """Show how a call compiles: each pass, the fused groups, their loops, the traffic saved.
 
     The function is traced but not run, so no Variable changes. A TensorSpec can stand for a tensor.
 
@@ -45,14 +49,40 @@ def fusion(fn: Callable[..., Any], *args: Any) -> View:
         raise TypeError("Give the function itself, and then its arguments: viz.fusion(f, x).")
     traced = function(fn.python_function if isinstance(fn, Function) else fn)
     with context.override(graph=None, tapes=(), check_numerics=False):
-        concrete = traced.get_concrete_function(*args)
+        if isinstance(fn, Function) and fn.input_signature is not None:
+            # As in a real call, the signature sets the dtypes, and the arguments set the sizes.
+            bound = fn._bind(args if args or kwargs else tuple(fn.input_signature), kwargs)
+            call = inspect.BoundArguments(fn._signature, bound)
+            args, kwargs = call.args, call.kwargs
+        concrete = traced.get_concrete_function(*args, **kwargs)
         if not all(is_known(spec.shape) for spec in concrete._specs):
             raise ValueError("The compiler needs every size. Give tensors, or shapes with no None.")
-        return FusionView(dict(pipeline.stages(concrete._body, concrete._specs)))
+        given = concrete._signature.bind_partial(*args, **kwargs).arguments
+        folded = _folded_away({name: concrete._expected[name] for name in given})
+        return FusionView(dict(pipeline.stages(concrete._body, concrete._specs)), folded)
+
+
+def _folded_away(arguments: dict[str, Any]) -> str:
+    """A Python number is no input of the graph. That is easy to miss, so say it."""
+    numbers = {
+        name: value
+        for name, value in arguments.items()
+        if any(type(x) in (int, float, complex) for x in nest.flatten(value))
+    }
+    if not numbers:
+        return ""
+    first = next(iter(numbers.values()))
+    example = first if type(first) in (int, float, complex) else "..."
+    return (
+        f"The Python numbers in {', '.join(numbers)} were folded away: they are constants of the "
+        "trace, and what needs only them is worked out before the run. To keep one as an input, "
+        f"pass a tensor: mt.constant({example})."
+    )
 
 
 class FusionView(View):
-    def __init__(self, programs: dict[str, Program]) -> None:
+    def __init__(self, programs: dict[str, Program], folded: str) -> None:
+        self._folded = folded
         fused = programs.pop("fuse")
         *_, unfused = programs.values()
         self._programs = programs | {"groups": unfused, "fuse": fused}
@@ -106,10 +136,13 @@ class FusionView(View):
         description = f"After {stage}, the graph has {lettering.count(len(operations), 'node')}."
         top = [self._strip(), svg.paragraph(_EXPLAINED[stage].replace("`", ""), size=12)]
         if stage in ("groups", "fuse"):
-            description = self._summary()
-            top += [svg.paragraph(description, bold=True), self._bars()]
+            description = self._summary().text
+            top += [notes.paragraph(self._summary(), bold=True), self._bars()]
         elif stage != "trace":
             top.append(svg.paragraph(self._difference(), bold=True))
+        if self._folded:
+            description += f" {self._folded}"
+            top.append(svg.paragraph(self._folded, color=svg.ORANGE, size=12))
         if pages:
             page = pages[self._state["page"] - 1]
             nodes = self._excerpt(page)
@@ -118,10 +151,8 @@ class FusionView(View):
             top.append(svg.paragraph(words, size=11, faint=True))
         else:
             nodes = self._nodes(operations)
-        below = [diagrams.draw(nodes), *([self._listing(nodes)] if self._shows_loop() else [])]
-        return Drawing(
-            svg.column([svg.column(top, 8), svg.wrap(below, 28, svg.WIDTH + 120)], 18), description
-        )
+        below = self._with_listing(nodes) if self._shows_loop() else diagrams.draw(nodes)
+        return Drawing(svg.column([svg.column(top, 8), below], 18), description)
 
     def _strip(self) -> svg.Box:
         """A button for each stage, with the size of its graph."""
@@ -137,7 +168,7 @@ class FusionView(View):
                 stroke_width=2.2 if is_chosen else 0.7,
             )
             buttons.append(svg.live(button, stage, click=("stage", stage)))
-        return svg.wrap(buttons, 5, svg.WIDTH + 120)
+        return svg.wrap(buttons, 5)
 
     def _difference(self) -> str:
         """The kinds of node that this pass has made fewer, and more."""
@@ -154,19 +185,23 @@ class FusionView(View):
             )
         return " ".join(parts) or "There are as many nodes of each kind as before."
 
-    def _summary(self) -> str:
-        before, after = map(lettering.size_in_bytes, self._traffic)
+    def _summary(self) -> Phrase:
+        # "about 16 MB" and not "≈16 MB": exercises read the size off the last two words.
+        before, after = (
+            x._replace(text=x.text.replace(lettering.ROUNDED, "about "))
+            for x in map(notes.size, self._traffic)
+        )
         if len(self._places) == len(self._loops):
-            return f"No two ops share a loop. Memory traffic stays at {before}."
+            return say("No two ops share a loop. Memory traffic stays at ", before, ".")
         loops = lettering.count(len(self._loops), "loop")
-        change = f"stays at {before}" if before == after else f"goes from {before} to {after}"
-        return f"{len(self._places):,} ops fuse into {loops}. Memory traffic {change}."
+        change = say("stays at " if before == after else say("goes from ", before, " to "), after)
+        return say(f"{len(self._places):,} ops fuse into {loops}. Memory traffic ", change, ".")
 
     def _bars(self) -> svg.Box:
         def bar(label: str, size: int, color: str) -> svg.Box:
             length = max(1, round(_BAR * size / max(*self._traffic, 1)))
             filled = svg.Box(length, 14, svg.rect(length, 14, color, 0.6))
-            amount = svg.text(lettering.size_in_bytes(size), size=12)
+            amount = notes.paragraph(notes.size(size), size=12)
             return svg.row([svg.fit(svg.text(label, size=12), 80, 16, 0), filled, amount], 8, 0.5)
 
         note = (
@@ -209,14 +244,26 @@ class FusionView(View):
         drawn = {op.name for op in [*outside, *page]}
         for node in self._nodes(page):
             edges = [edge for edge in node.inputs if edge.source in drawn]
-            edges = list(dict.fromkeys(edges)) if len(edges) > MAX_INPUTS else edges
+            if len(edges) > MAX_INPUTS:  # one edge from each label is enough
+                last = diagrams.MAX_LABELS - 1
+                edges = [x._replace(output=x.output and min(x.output, last)) for x in edges]
+                edges = list(dict.fromkeys(edges))
             if missing := len({edge.source for edge in node.inputs} - drawn):
                 nodes.append(Node(f"<{node.key}>", f"{missing:,} more", is_source=True))
                 edges.append(Edge(nodes[-1].key))
             nodes.append(replace(node, inputs=edges))
         return nodes
 
-    def _listing(self, nodes: list[Node]) -> svg.Box:
+    def _with_listing(self, nodes: list[Node]) -> svg.Box:
+        """The code is beside the diagram, unless that is too wide, or taller than under it."""
+        under = svg.column([diagrams.draw(nodes), self._listing(nodes, svg.WIDTH)], _GAP)
+        narrow = diagrams.draw(nodes, _NARROW)
+        if round(narrow.width) > _NARROW:
+            return under
+        beside = svg.row([narrow, self._listing(nodes, svg.WIDTH - narrow.width - _GAP)], _GAP)
+        return min(beside, under, key=lambda box: box.height)
+
+    def _listing(self, nodes: list[Node], width: float) -> svg.Box:
         """The chosen loop. Each line is tied to the op whose number its variable has."""
         name = self._state["loop"]
         drawn = {node.key: f"n{i}" for i, node in enumerate(nodes)}  # as `diagrams.draw` has them
@@ -224,16 +271,27 @@ class FusionView(View):
         for member, (group, number) in self._places.items():
             if self._loops[group] == name and self._state["stage"] == "groups":
                 ties.setdefault(number, []).extend(filter(None, [drawn.get(member.name)]))
-        lines, box = self._sources[name].split("\n"), listings.listing(self._sources[name])
-        height, strips = (box.height - 24) / len(lines), []
-        for i, line in enumerate(lines):
+        lines = self._sources[name].split("\n")
+        columns = int((width - 24) / svg.code("x", size=12).width)
+        rows = [_wrapped(line, columns) for line in lines]
+        box = listings.listing("\n".join(row for parts in rows for row in parts))
+        height, top, strips = svg.code("x", size=12).height, 12.0, []
+        for i, (line, parts) in enumerate(zip(lines, rows, strict=True)):
             found = re.search(r"\b(?:v|top|total|row)(\d+)", line)
-            if found and (links := ties.get(int(found[1]))):
-                strip = svg.Box(0, 0, svg.rect(box.width - 12, height))
-                strips.append(svg.at(svg.live(strip, f"line{i}", links), 6, 12 + i * height))
+            if found and (links := ties.get(int(found[1]))) and top + height < box.height:
+                strip = svg.Box(0, 0, svg.rect(box.width - 12, height * len(parts)))
+                strips.append(svg.at(svg.live(strip, f"line{i}", links), 6, top))
+            top += height * len(parts)
         uses = list(self._loops.values()).count(name)
-        note = svg.text(f"{uses} groups compute alike, and share this code.", size=11, faint=True)
+        words = f"{uses} groups compute alike, and share this code."
+        note = svg.paragraph(words, box.width, size=11, faint=True)
         return svg.column([box._replace(markup=box.markup + "".join(strips)), *[note] * (uses > 1)])
+
+
+def _wrapped(line: str, columns: int) -> list[str]:
+    """A long line goes on below, further in."""
+    indent = " " * (len(line) - len(line.lstrip()) + 2)
+    return textwrap.wrap(line, columns, subsequent_indent=indent, break_on_hyphens=False) or [""]
 
 
 def _members(node: Operation) -> list[Operation]:
@@ -246,9 +304,11 @@ def _plain(node: Node, operation: Operation) -> Node:
     op = operation._op
     if operation.type in ("Const", "Folded"):
         value = operation.outputs[0]._spec.value
+        written = notes.value(value, 16)
         return replace(
             node,
-            title=lettering.brief(value, 16),
+            title=written.text,
+            tip=written.exact,
             subtitle="folded" * (operation.type == "Folded"),
             outputs=node.outputs * bool(value.ndim),
         )

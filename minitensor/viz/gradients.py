@@ -8,21 +8,21 @@ from typing import Any
 
 from minitensor.core import nest
 from minitensor.core.context import context
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.ops.conversion import as_tensor
-from minitensor.ops.importing import tensor
-from minitensor.viz import diagrams, folding, lettering, svg
+from minitensor.viz import diagrams, folding, lettering, notes, svg
+from minitensor.viz.calls import parameter_names
+from minitensor.viz.converting import Leaf, call_with_tensors
 from minitensor.viz.diagrams import Line, Node
-from minitensor.viz.flows import parameter_names
+from minitensor.viz.notes import Note, Phrase
 from minitensor.viz.replaying import Replay
 from minitensor.viz.view import Control, Drawing, Slider, View, require_packages
 
 
-def backprop(fn: Callable[..., Any], *args: TensorLike) -> View:
-    """Step through `fn(*args)` and its gradient: each value, each local rule, each sum.
+def backprop(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> View:
+    """Step through a call of `fn` and its gradient: each value, each local rule, each sum.
 
-    The gradients are for the arguments, and for the trainable Variables that `fn` reads. Python
-    numbers, and lists of them, become float32.
+    The gradients are for the arguments, and for the trainable Variables that `fn` reads. Plain
+    numbers, lists and arrays become tensors of the dtypes that `fn` needs: labels stay integers.
+    To find those dtypes, it may have to call `fn` more than once.
 
     >>> mt.viz.backprop(lambda x, y: x * y + x, 2.0, 3.0)
     <picture: Backpropagation. ∇x = 4; ∇y = 2>
@@ -30,18 +30,18 @@ def backprop(fn: Callable[..., Any], *args: TensorLike) -> View:
     require_packages()
     if not callable(fn):
         raise TypeError("Give a function, and then its arguments: viz.backprop(mt.square, 3.0).")
+    if any(getattr(x, "_graph", None) is not None for x in nest.flatten([args, kwargs])):
+        raise TypeError("viz.backprop needs values. For a graph's tensor, use viz.graph.")
+    positional = dict(zip(parameter_names(fn, len(args)), args, strict=True))
+    if twice := positional.keys() & kwargs.keys():
+        raise TypeError(f"The argument {min(twice)!r} is given both by position and by name.")
+
+    def replay(given: dict[str, Any], leaves: list[Leaf]) -> Replay:
+        by_name = {name: given[name] for name in kwargs}
+        return Replay(lambda: fn(*[given[name] for name in positional], **by_name), leaves)
+
     with context.override(tapes=(), graph=None):
-        return BackpropView(Replay(fn, list(map(_argument, args)), parameter_names(fn, len(args))))
-
-
-def _argument(value: Any) -> Any:
-    if isinstance(value, Operand | nest.Composite):
-        if any(x._graph is not None for x in nest.flatten(value)):
-            raise TypeError("viz.backprop needs values. For a graph's tensor, use viz.graph.")
-        return value
-    if isinstance(value, dict) or any(isinstance(x, Operand) for x in nest.flatten(value)):
-        return nest.map_leaves(_argument, value)
-    return as_tensor(value) if hasattr(value, "dtype") else tensor(value)
+        return BackpropView(call_with_tensors(replay, positional | kwargs))
 
 
 class BackpropView(View):
@@ -61,8 +61,9 @@ class BackpropView(View):
             frame.node: i for i, frame in enumerate(self._frames) if frame.edge in (None, 0)
         }
         for frame in self._frames:
-            for place, text in frame.totals.items():
-                self._longest[place] = max(self._longest.get(place, ""), text, key=len)
+            for place, total in frame.totals.items():
+                self._longest[place] = max(self._longest.get(place, ""), total.text, key=len)
+        self._panel_height = notes.tallest(map(self._note, range(len(self._frames))))
         super().__init__(step=len(self._frames) - 1)
 
     def _controls(self) -> list[Control]:
@@ -84,31 +85,34 @@ class BackpropView(View):
                     active.inputs[i] = edge._replace(color=svg.FORWARD)
                 elif frame.edge == i:
                     active.inputs[i] = edge._replace(color=svg.BACKWARD, backward=True)
-        at_an_end = min(self._broken, default="0") if is_last or step == 0 else None
-        shown, left_out = folding.window(nodes, frame.node or at_an_end)
-
-        color = svg.FORWARD if step < self._seed_frame else svg.BACKWARD
-        lines = frame.lines[:12] + [f"and {len(frame.lines) - 12} more"] * (len(frame.lines) > 12)
-        panel = [svg.paragraph(frame.title, diagrams.PANEL, color, bold=True)]
-        panel += [
-            svg.paragraph(x, diagrams.PANEL, mono=not x.endswith("."), size=12) for x in lines
-        ]
+        shown, left_out = folding.window(nodes, self._focus(step), lambda node: node.click)
+        note = self._note(step)
         legend = [("value", svg.FORWARD), (" flows down.  ", None), ("∇ gradient", svg.BACKWARD)]
-        footer = svg.spans([*legend, (f" flows up.  {left_out}", None)], 11)
-        box = svg.column([diagrams.beside(diagrams.draw(shown), panel), footer], 12)
-        summary = "; ".join(lines).replace("\n", " ")
+        boxes = [notes.panel(note, self._panel_height), diagrams.draw(shown)]
+        boxes.append(svg.spans([*legend, (" flows up.", None)], 11))
+        boxes += [svg.paragraph(left_out, size=11, faint=True)] * bool(left_out)
+        summary = lettering.shorten("; ".join(x.text for x in note.lines).replace("\n", " "), 400)
         return Drawing(
-            box,
-            f"{'Backpropagation' if is_last else frame.title}. {lettering.shorten(summary, 400)}",
+            svg.column(boxes, 12), f"{'Backpropagation' if is_last else frame.title}. {summary}"
         )
 
-    def _node(self, node: Node, totals: dict[Any, str], is_to_come: bool, is_last: bool) -> Node:
+    def _note(self, step: int) -> Note:
+        frame, color = self._frames[step], svg.FORWARD if step < self._seed_frame else svg.BACKWARD
+        return Note(frame.title, notes.at_most(12, frame.lines), color)
+
+    def _focus(self, step: int) -> str:
+        """The node that must be in sight. The backward pass starts at the result."""
+        if step == self._seed_frame:
+            return next(iter(self._frames[step].totals), (self._nodes[-1].key,))[0]
+        return self._frames[step].node or (min(self._broken, key=int, default="") if step else "")
+
+    def _node(self, node: Node, totals: dict[Any, Phrase], is_to_come: bool, is_last: bool) -> Node:
         outputs = []
         for i, value in enumerate(self._values[int(node.key)]):
-            lines, place = [Line(value, svg.FORWARD, hidden=is_to_come)], (node.key, i)
+            lines, place = [Line(value.text, svg.FORWARD, is_to_come, tip=value.tip)], (node.key, i)
             if place in self._longest:
-                text, room = f"∇ {totals.get(place, '')}", f"∇ {self._longest[place]}"
-                lines.append(Line(text, svg.BACKWARD, place not in totals, room))
+                total, room = notes.say("∇ ", totals.get(place, "")), f"∇ {self._longest[place]}"
+                lines.append(Line(total.text, svg.BACKWARD, place not in totals, room, total.tip))
             outputs.append(lines)
         return dataclasses.replace(
             node,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from typing import Any
 
 from minitensor.autodiff.tape import GradientTape
@@ -13,20 +14,37 @@ from minitensor.graph.function import Function
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, SymbolicTensor, ancestors
 from minitensor.graph.session import Session
+from minitensor.graph.stale import check_request
 from minitensor.graph.variables import GraphVariable
-from minitensor.viz import diagrams, folding, lettering, outlines, running, svg
+from minitensor.keras.layers.base import Layer
+from minitensor.viz import (
+    diagrams,
+    folding,
+    lettering,
+    models,
+    names,
+    notes,
+    outlines,
+    running,
+    svg,
+)
 from minitensor.viz.diagrams import Line, Node
+from minitensor.viz.notes import Note, say
 from minitensor.viz.view import Control, Drawing, Slider, Text, View, require_packages
+
+_InGraph = SymbolicTensor | Operation | GraphVariable
+DETAILS_HEIGHT = 130  # enough for most nodes, so that the diagram stays put from one to the next
 
 
 def graph(
     x: Any, fetches: Any = None, feed_dict: Any = None, session: Session | None = None
 ) -> View:
-    """Draw a Graph, what a symbolic tensor needs, a concrete function, or what a tape recorded.
+    """Draw a Graph, what a symbolic tensor needs, a concrete function, a tape or a Keras model.
 
     With `fetches` or `feed_dict`, step through a run. It starts from the Variables of `session`, or
     of the default Session, or else from their initial values, and it changes none of them. A
-    concrete function is fed by the names of its arguments.
+    concrete function is fed by the names of its arguments. For a model or a layer, the second
+    argument is an example of its input, and `feed_dict={"inputs": x}` steps through a call.
 
     >>> with mt.Graph().as_default():
     ...     total = mt.constant(1) + mt.constant(2)
@@ -41,6 +59,8 @@ def graph(
                 "A tape's ops have run already. To step through them, use viz.backprop."
             )
         return GraphView(outlines.of_tape(x))
+    if isinstance(x, Layer):
+        return _model_view(x, fetches, feed_dict, session)
     if isinstance(x, ConcreteFunction):
         if fetches is not None or session is not None:
             raise TypeError("A concrete function computes its own results. Give only a feed_dict.")
@@ -53,10 +73,35 @@ def graph(
         return GraphView(outlines.of_operations(nodes))
     if fetches is None and isinstance(x, Graph):
         raise TypeError("Say what the run should compute: viz.graph(graph, fetches, feed_dict).")
+    _check_one_graph(x, fetches, feed_dict, session)
     session = session or next((s for s in context.sessions[::-1] if s.graph is owner), None)
     run = running.run_graph(owner, x if fetches is None else fetches, feed_dict, session)
     shown = {*nodes, *ancestors([], [owner.get_operation_by_name(name) for name in run.needed])}
     return GraphView(outlines.of_operations([node for node in owner._nodes if node in shown]), run)
+
+
+def _model_view(model: Layer, example: Any, feed_dict: Any, session: Session | None) -> View:
+    if session is not None or (feed_dict is not None and list(feed_dict) != ["inputs"]):
+        raise TypeError('To step through a model, write viz.graph(model, feed_dict={"inputs": x}).')
+    if feed_dict is None:
+        trace, run = models.trace(model, example), None
+    elif not model.built:
+        raise ValueError(f"{model.name} has no weights yet. Call it once, or give it an Input.")
+    else:
+        inputs = models.convert(model, feed_dict["inputs"])
+        trace = models.trace(model, inputs)
+        run = running.run_function(trace, {"inputs": inputs})
+    return GraphView(outlines.of_operations(trace.graph._nodes), run, levels=1)
+
+
+def _check_one_graph(x: Any, fetches: Any, feed_dict: Any, session: Session | None) -> None:
+    """The check of `Session.run`, on what the learner passed and not on our scratch Session."""
+
+    def symbolic(items: Any) -> list[Any]:
+        return [item for item in nest.flatten(items) if isinstance(item, _InGraph)]
+
+    wanted, keys = symbolic([fetches, x]), symbolic(list(feed_dict or {}))
+    check_request(wanted, keys, session=session, graph=x if isinstance(x, Graph) else None)
 
 
 def _graph_and_nodes(x: Any) -> tuple[Graph, list[Operation]]:
@@ -65,12 +110,11 @@ def _graph_and_nodes(x: Any) -> tuple[Graph, list[Operation]]:
     if isinstance(x, Function):
         raise TypeError("A function has a graph for each trace: use f.get_concrete_function(x).")
     parts = nest.flatten(x)
-    if not parts or not all(
-        isinstance(p, SymbolicTensor | Operation | GraphVariable) for p in parts
-    ):
+    if not parts or not all(isinstance(part, _InGraph) for part in parts):
         raise TypeError(
-            "viz.graph takes a Graph, a symbolic tensor, a concrete function or a tape. An eager "
-            "tensor does not remember where it came from: record it with a GradientTape."
+            "viz.graph takes a Graph, a symbolic tensor, a concrete function, a tape or a Keras "
+            "model. An eager tensor does not remember where it came from: record it with a "
+            "GradientTape."
         )
     if any(part.graph is not parts[0].graph for part in parts):
         raise ValueError("These tensors are in different graphs. Draw them one at a time.")
@@ -78,13 +122,21 @@ def _graph_and_nodes(x: Any) -> tuple[Graph, list[Operation]]:
 
 
 class GraphView(View):
-    def __init__(self, outline: outlines.Outline, run: running.Run | None = None) -> None:
+    """Besides its controls, its state has the `chosen` node or scope, and the node to be `near`."""
+
+    def __init__(
+        self, outline: outlines.Outline, run: running.Run | None = None, levels: int = 100
+    ) -> None:
         self._outline, self._run = outline, run
         self._scopes = folding.Scopes(outline.nodes)
         # A Variable's scope holds only its initializer, so it starts folded.
         variables = [v for op in outline.operations.values() for v in op._op.variables]
-        opened = self._scopes.open_while_small(shut={f"{v.name[:-2]}/" for v in variables})
-        super().__init__(node="", open=_write(opened), step=len(run.order) if run else 0)
+        shut = {f"{v.name[:-2]}/" for v in variables if v._graph is not None}
+        shut |= {scope for scope in self._scopes.sizes if scope.count("/") > levels}
+        opened, last = self._scopes.open_while_small(shut), len(run.order) if run else 0
+        steps = (_narrate(run, step) for step in range(last + 1)) if run else None
+        self._panel_height = notes.tallest(steps) if steps else 0
+        super().__init__(node="", chosen="", near=self._at(last), open=_write(opened), step=last)
 
     def _controls(self) -> list[Control]:
         controls: list[Control] = [Text("node", self._state["node"])]
@@ -96,58 +148,87 @@ class GraphView(View):
             )
         return controls
 
+    def _at(self, step: int) -> str:
+        """The node that runs at a step. Before the run, it is the one that will run first."""
+        return self._run.order[max(step - 1, 0)].name if self._run and self._run.order else ""
+
     def _opened(self) -> set[str]:
-        opened = {f"{name.strip().rstrip('/')}/" for name in self._state["open"].split(",")} - {"/"}
-        if unknown := opened - self._scopes.sizes.keys():
-            raise ValueError(f"There is no scope {lettering.shorten(min(unknown), 60)!r}.")
+        scopes = [Node(scope, folding.scope_title(scope)) for scope in self._scopes.sizes]
+        typed = [name for name in self._state["open"].split(",") if name.strip(" /")]
+        opened = {names.find(name, scopes, "scope")[0] for name in typed}
         return opened | {outer for scope in opened for outer in folding.prefixes(scope)}
 
     def _change(self, name: str, value: Any) -> None:
-        if name == "node":
-            value = value.strip().partition(":")[0]
-            if value and value not in self._scopes.paths:
-                raise ValueError(f"There is no node {lettering.shorten(value, 60)!r}.")
-            self._state["open"] = _write(self._opened() | {*self._scopes.paths.get(value, [])})
-        else:
-            self._state["node"] = ""
-        self._state[name] = value
+        # What is typed stays as it is: to tidy it would get in the way of the next letter.
+        before = self._opened()
+        self._state |= {"node": "", "chosen": "", name: value}
+        if name == "step":
+            self._state["near"] = self._at(value)
+        elif name == "open":
+            after = self._opened()
+            scope = min(sorted(after - before or before - after), key=len, default="")
+            self._state["near"] = next(iter(self._scopes.members(scope)), self._state["near"])
+        elif value.strip():
+            self._choose(value, before)
+
+    def _choose(self, typed: str, opened: set[str]) -> None:
+        """Of several that go by a name, take one that is in sight. Then the view need not move."""
+        shown = {node.key: node for node in self._fold(self._outline.nodes)[0]}
+        scopes = dict.fromkeys(scope for path in self._scopes.paths.values() for scope in path)
+        cards = [*self._outline.nodes, *(Node(x, folding.scope_title(x)) for x in scopes)]
+        ends = [shown[key] for key in (folding.EARLIER, folding.LATER) if key in shown]
+        cards += [Node(end.click[1], end.title) for end in ends if end.click]
+        found = names.find(typed, cards, "node")
+        chosen = self._state["chosen"] = next((key for key in found if key in shown), found[0])
+        if chosen not in shown:
+            first = self._state["near"] = self._scopes.members(chosen)[0]
+            around = itertools.takewhile(lambda x: x != chosen, self._scopes.paths[first])
+            self._state["open"] = _write(opened | {*around})
 
     def _draw(self) -> Drawing:
-        chosen, step, run = self._state["node"], self._state["step"], self._run
-        focus = chosen or (run.order[step - 1].name if run and step else "")
+        chosen, step, run = self._state["chosen"], self._state["step"], self._run
+        pinned = set(self._scopes.members(chosen or (self._at(step) if step else "")))
         nodes = [
-            dataclasses.replace(node, click=("node", node.key), pinned=node.key == focus)
+            dataclasses.replace(node, click=("node", node.key), pinned=node.key in pinned)
             for node in self._outline.nodes
         ]
         description = f"A {self._outline.kind} of {lettering.count(len(nodes), 'node')}."
-        panel = self._details(chosen) if chosen else []
+        boxes, faded = [], ""
+        if chosen:
+            height = max(self._panel_height, DETAILS_HEIGHT)
+            boxes.append(notes.panel(self._details(chosen), height))
+        elif run:
+            boxes.append(notes.panel(_narrate(run, step), self._panel_height))
         if run:
             _show_run(nodes, run, self._outline.operations, step)
-            panel = _narrate(run, step, len(nodes)) + panel
             description += f" Step {step} of {len(run.order)} of a run."
-        shown, left_out = self._fold(nodes, focus)
-        footer = " ".join(filter(None, [description, left_out, *_hints(shown)]))
-        boxes = [_fold_buttons(self._opened()), diagrams.beside(diagrams.draw(shown), panel)]
-        boxes.append(svg.paragraph(footer, 560, size=11, faint=True))
+            if skipped := len(nodes) - len(run.needed):
+                faded = f"Faded: {lettering.count(skipped, 'node')} that this run does not need."
+        shown, left_out = self._fold(nodes)
+        footer = " ".join(filter(None, [description, faded, left_out, *_hints(shown)]))
+        boxes += [_fold_buttons(self._opened(), shown), diagrams.draw(shown)]
+        boxes.append(svg.paragraph(footer, size=11, faint=True))
         return Drawing(svg.column(boxes, 12), description)
 
-    def _details(self, key: str) -> list[svg.Box]:
-        title, *lines = [lettering.shorten(line, 200) for line in self._outline.details(key)]
-        return [
-            svg.paragraph(title, diagrams.PANEL, mono=True, bold=True),
-            svg.paragraph("\n".join(lines), diagrams.PANEL, mono=True, size=12),
-        ]
+    def _details(self, key: str) -> Note:
+        if key not in self._scopes.paths:
+            inside = [say(lettering.shorten(name, 75)) for name in self._scopes.members(key)]
+            title = f"{lettering.shorten(key, 200)} holds {lettering.count(len(inside), 'node')}"
+            return Note(title, notes.at_most(5, inside))
+        return self._outline.details(key)
 
-    def _fold(self, nodes: list[Node], focus: str) -> tuple[list[Node], str]:
-        opened = self._opened()
+    def _fold(self, nodes: list[Node]) -> tuple[list[Node], str]:
+        opened, near = self._opened(), self._state["near"]
 
         def shown_as(key: str) -> str:
             return self._scopes.shown_as(key, opened)
 
         def fold(scope: str, members: list[Node]) -> Node:
-            return folding.group(scope, f"+ {scope}", members, ("open", _write(opened | {scope})))
+            click = "open", _write(opened | {scope})
+            return folding.group(scope, folding.scope_title(scope), members, click)
 
-        return folding.window(folding.merge(nodes, shown_as, fold), focus and shown_as(focus))
+        folded = folding.merge(nodes, shown_as, fold)
+        return folding.window(folded, near and shown_as(near), lambda node: ("node", node.key))
 
 
 def _hints(shown: list[Node]) -> list[str]:
@@ -163,9 +244,11 @@ def _write(scopes: set[str]) -> str:
     return ", ".join(sorted(scope[:-1] for scope in scopes))
 
 
-def _fold_buttons(opened: set[str]) -> svg.Box:
+def _fold_buttons(opened: set[str], shown: list[Node]) -> svg.Box:
+    """A button for each open scope that is in sight."""
+    in_sight = {x for node in shown for x in folding.prefixes(f"{node.key}/")}
     buttons: list[svg.Box] = []
-    for scope in sorted(opened)[:24]:
+    for scope in sorted(opened & in_sight):
         rest = {other for other in opened if not other.startswith(scope)}
         label = svg.code(f"fold {lettering.shorten(scope, 40)}", size=11)
         button = svg.framed(label, svg.PURPLE, 0.1, 3)
@@ -192,27 +275,21 @@ def _show_run(
                 hidden = node.key in to_come and x.name not in run.fed
                 static, real = node.outputs[i][0].text, outlines.short_shape(run.shapes[x.name])
                 shape = Line(static, room=real) if hidden else Line(real, room=static)
-                node.outputs[i] = [shape, Line(run.values[x.name], svg.FORWARD, hidden)]
+                value = run.values[x.name]
+                node.outputs[i] = [shape, Line(value.text, svg.FORWARD, hidden, tip=value.tip)]
 
 
-def _narrate(run: running.Run, step: int, total: int) -> list[svg.Box]:
+def _narrate(run: running.Run, step: int) -> Note:
     if step == 0:
-        title, lines = "Before the run", ["Only feeds and constants have values."]
-    else:
-        node = run.order[step - 1]
-        title = f"Step {step} of {len(run.order)}: {node.type}"
-        lines = [f"takes {x.name} = {run.values[x.name]}" for x in node.inputs[:6]]
-        lines += [f"gives {x.name} = {run.values[x.name]}" for x in node.outputs[:6]]
-    boxes = [svg.text(title, svg.FORWARD, bold=True)]
-    boxes.append(
-        svg.paragraph(
-            "\n".join(lettering.shorten(x, 160) for x in lines),
-            diagrams.PANEL,
-            mono=bool(step),
-            size=12,
-        )
-    )
-    if skipped := total - len(run.needed):
-        note = f"Faded: {lettering.count(skipped, 'node')} that this run does not need."
-        boxes.append(svg.text(note, size=12, faint=True))
-    return boxes
+        return Note("Before the run", [say("Only feeds and constants have values.")], svg.FORWARD)
+
+    def listed(verb: str, tensors: Any) -> list[notes.Phrase]:
+        lines = [
+            say(f"{verb} {lettering.shorten(x.name, 100)} = ", run.values[x.name]) for x in tensors
+        ]
+        return notes.at_most(4, lines)
+
+    node = run.order[step - 1]
+    lines = listed("takes", node.inputs) + listed("gives", node.outputs)
+    lines += notes.at_most(4, run.updates[node.name])
+    return Note(f"Step {step} of {len(run.order)}: {node.type}", lines, svg.FORWARD)

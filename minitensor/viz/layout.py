@@ -2,19 +2,22 @@
 
 There are three stages: give each node a layer, order each layer, and then slide the nodes sideways
 toward their neighbours. An edge that skips layers holds a thin place of its own in each of them.
+A layer that is too wide for the page is split, as a long line of text would be.
 """
 
 from __future__ import annotations
 
 import itertools
+import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 Point = tuple[float, float]
 Neighbours = Mapping[Hashable, list[tuple[Hashable, float]]]
-ACROSS, DOWN = 16, 26  # the room between nodes
+ACROSS, DOWN = 14, 26  # the room between nodes
+LANE = 8  # and between edges that run side by side
 
 
 class Link(NamedTuple):
@@ -33,15 +36,18 @@ class Layout(NamedTuple):
     height: float
 
 
-def arrange(sizes: Mapping[str, Point], links: Sequence[Link]) -> Layout:
-    """Place nodes of these widths and heights. They are given in the order they were made."""
-    depth = _depths(list(sizes), links)
-    layers: list[list[Hashable]] = [[] for _ in range(max(depth.values(), default=-1) + 1)]
-    for node in sizes:
-        layers[depth[node]].append(node)
+def arrange(sizes: Mapping[str, Point], links: Sequence[Link], room: float = math.inf) -> Layout:
+    """Place nodes of these widths and heights, if possible in a column as wide as `room`.
+
+    They are given in the order in which they were made.
+    """
+    widths: dict[Hashable, float] = defaultdict(
+        float, {node: size[0] for node, size in sizes.items()}
+    )
+    depth = _split_wide_layers(_depths(list(sizes), links), links, widths, room)
+    layers, chains = _layers(depth, links)
     above: Neighbours = defaultdict(list)
     below: Neighbours = defaultdict(list)
-    chains = [_chain(link, depth, layers) for link in links]
     for link, chain in zip(links, chains, strict=True):
         for upper, lower in itertools.pairwise(chain):
             shift = (
@@ -50,10 +56,8 @@ def arrange(sizes: Mapping[str, Point], links: Sequence[Link]) -> Layout:
             above[lower].append((upper, shift))
             below[upper].append((lower, -shift))
 
-    widths: dict[Hashable, float] = defaultdict(
-        float, {node: size[0] for node, size in sizes.items()}
-    )
-    middles = _slide(layers, above, below, widths)
+    room = max([room, *(_widest(layer, widths) for layer in layers)])
+    middles = _slide(layers, above, below, widths, room)
     left = min((x - widths[node] / 2 for node, x in middles.items()), default=0)
     middles = {node: x - left for node, x in middles.items()}
     heights = [
@@ -94,7 +98,33 @@ def _depths(nodes: list[str], links: Sequence[Link]) -> dict[str, int]:
         if lower and len(lower) >= len(tied) - len(lower):
             depth[node] = min(lower) - 1
     used = sorted(set(depth.values()))
-    return {node: used.index(layer) for node, layer in depth.items()}
+    return {node: used.index(depth[node]) for node in nodes}
+
+
+def _split_wide_layers(
+    depth: dict[str, int], links: Sequence[Link], widths: dict[Hashable, float], room: float
+) -> dict[str, int]:
+    """Move half of such a layer's nodes to a new one above it: those with the fewest inputs."""
+    inputs = Counter(link.target for link in links)
+    while True:
+        for level, layer in enumerate(_layers(depth, links)[0]):
+            nodes = sorted((x for x in layer if isinstance(x, str)), key=inputs.__getitem__)
+            if len(nodes) > 1 and _widest(layer, widths) > room:
+                raised = nodes[: len(nodes) // 2]
+                depth = {x: d + (d >= level and x not in raised) for x, d in depth.items()}
+                break
+        else:
+            return depth
+
+
+def _layers(
+    depth: dict[str, int], links: Sequence[Link]
+) -> tuple[list[list[Hashable]], list[list[Hashable]]]:
+    """What each layer holds, and the places that each edge passes."""
+    layers: list[list[Hashable]] = [[] for _ in range(max(depth.values(), default=-1) + 1)]
+    for node, level in depth.items():
+        layers[level].append(node)
+    return layers, [_chain(link, depth, layers) for link in links]
 
 
 def _chain(link: Link, depth: dict[str, int], layers: list[list[Hashable]]) -> list[Hashable]:
@@ -113,11 +143,12 @@ def _slide(
     above: Neighbours,
     below: Neighbours,
     widths: dict[Hashable, float],
+    room: float,
 ) -> dict[Hashable, float]:
     """Sweep up and down. Each node wants to be level with its neighbours in the last layer."""
     middles: dict[Hashable, float] = {}
     for layer in layers:
-        middles |= _spread(layer, dict.fromkeys(layer, 0.0), widths)
+        middles |= _spread(layer, dict.fromkeys(layer, 0.0), widths, room)
     for sweep in range(9):
         neighbours = above if sweep % 2 else below
         for layer in layers if sweep % 2 else layers[::-1]:
@@ -128,20 +159,37 @@ def _slide(
                 for node in layer
             }
             layer.sort(key=wanted.__getitem__)
-            middles |= _spread(layer, wanted, widths)
+            middles |= _spread(layer, wanted, widths, room)
     return middles
 
 
+def _widest(layer: list[Hashable], widths: dict[Hashable, float]) -> float:
+    """The width that a layer needs, in whichever order it ends up."""
+    nodes = [widths[x] for x in layer if widths[x]]
+    wide_gaps = min(2 * len(nodes), len(layer) - 1)
+    return math.fsum(nodes) + wide_gaps * ACROSS + (len(layer) - 1 - wide_gaps) * LANE
+
+
+def _packed(layer: list[Hashable], widths: dict[Hashable, float]) -> tuple[list[float], float]:
+    """With no room to spare: how far each middle is from the left end, and the whole width."""
+    steps = [
+        (widths[a] + widths[b]) / 2 + (ACROSS if widths[a] or widths[b] else LANE)
+        for a, b in itertools.pairwise(layer)
+    ]
+    middles = list(itertools.accumulate(steps, initial=widths[layer[0]] / 2))
+    return middles, middles[-1] + widths[layer[-1]] / 2
+
+
 def _spread(
-    layer: list[Hashable], wanted: dict[Hashable, float], widths: dict[Hashable, float]
+    layer: list[Hashable], wanted: dict[Hashable, float], widths: dict[Hashable, float], room: float
 ) -> dict[Hashable, float]:
     """Come as near to `wanted` as there is room for. Nodes that would touch move as one group."""
-    steps = [(widths[a] + widths[b]) / 2 + ACROSS for a, b in itertools.pairwise(layer)]
-    packed = [0.0, *itertools.accumulate(steps)]
+    packed, width = _packed(layer, widths)
     groups: list[list[float]] = []
     for node, place in zip(layer, packed, strict=True):
         groups.append([wanted[node] - place])
         while len(groups) > 1 and statistics.fmean(groups[-2]) > statistics.fmean(groups[-1]):
             groups[-2:] = [groups[-2] + groups[-1]]
-    shifts = [statistics.fmean(group) for group in groups for _ in group]
+    lefts = [statistics.fmean(group) for group in groups for _ in group]
+    shifts = [max(-room / 2, min(left, room / 2 - width)) for left in lefts]
     return {node: x + shift for node, x, shift in zip(layer, packed, shifts, strict=True)}

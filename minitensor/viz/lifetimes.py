@@ -7,15 +7,17 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from minitensor.viz import lettering, svg
+from minitensor.viz import lettering, notes, svg
+from minitensor.viz.notes import Note, say
 from minitensor.viz.view import Control, Drawing, Slider, View, require_packages
 from minitensor.viz.watching import MAX_MOMENTS, Life, Watcher
 
-MAX_ROWS, ROW, CHART, LEFT, SPAN = 20, 20, 84, 230, 500
+MAX_ROWS, ROW, CHART, LEFT = 20, 20, 84, 236
+SPAN = svg.WIDTH - LEFT - 16
 
 
-def memory(fn: Callable[..., Any], *args: Any) -> View:
-    """Call `fn(*args)` once, and show the tensors and bytes that it has alive after each op.
+def memory(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> View:
+    """Call `fn` once on these arguments, and show the tensors and bytes alive after each op.
 
     >>> mt.viz.memory(lambda: mt.transpose(mt.constant([[1.0, 2.0]])))
     <picture: The peak is 8 B. At the end, 1 tensor and 8 B are left.>
@@ -23,7 +25,7 @@ def memory(fn: Callable[..., Any], *args: Any) -> View:
     require_packages()
     if not callable(fn):
         raise TypeError("Give a function to call, as in viz.memory(lambda: a * b + c).")
-    return MemoryView(Watcher(functools.partial(fn, *args)))
+    return MemoryView(Watcher(functools.partial(fn, *args, **kwargs)))
 
 
 class MemoryView(View):
@@ -33,6 +35,10 @@ class MemoryView(View):
         self._peak = max(moment.size for moment in self._moments)
         self._pitch = SPAN / len(self._moments)
         self._every = math.ceil((8 + 7 * len(str(len(self._lives)))) / self._pitch)
+        self._freed: dict[int | None, list[Life]] = {}
+        for life in self._lives:
+            self._freed.setdefault(life.gone, []).append(life)
+        self._panel_height = notes.tallest(map(self._narrate, range(len(self._moments))))
         super().__init__(step=[moment.size for moment in self._moments].index(self._peak))
 
     def _controls(self) -> list[Control]:
@@ -48,22 +54,20 @@ class MemoryView(View):
         needle = svg.line([(x, CHART + 52), (x, chart.height)], svg.INK, stroke_dasharray="2 3")
         extras = self._scopes(chart.height) + svg.at(cursor, LEFT + step * self._pitch, 0) + needle
         chart = chart._replace(markup=svg.tag("g", extras, pointer_events="none") + chart.markup)
-        description = (
-            f"The peak is {lettering.size_in_bytes(self._peak)}. At the end, "
-            f"{lettering.count(end.tensors, 'tensor')} and {lettering.size_in_bytes(end.size)} are "
-            "left."
-        )
-        notes = [_LEGEND]
+        left = f". At the end, {lettering.count(end.tensors, 'tensor')} and "
+        summary = say("The peak is ", notes.size(self._peak), left, notes.size(end.size))
+        summary = say(summary, " are left.")
+        footer = [_LEGEND]
         if len(numbers) < len(self._lives):
-            notes.append(
+            footer.append(
                 f"Showing {len(numbers)} of {len(self._lives):,} tensors, those nearest this step."
             )
         if self._is_cut_short:
-            notes.append(f"After {MAX_MOMENTS:,} steps, only the end was measured.")
-        boxes = [svg.text(description, bold=True), chart, svg.paragraph(self._narrate(step))]
-        return Drawing(
-            svg.column([*boxes, svg.paragraph(" ".join(notes), size=11, faint=True)]), description
-        )
+            footer.append(f"After {MAX_MOMENTS:,} steps, only the end was measured.")
+        boxes = [notes.panel(self._narrate(step), self._panel_height)]
+        boxes += [notes.paragraph(summary, bold=True), chart]
+        boxes.append(svg.paragraph(" ".join(footer), size=11, faint=True))
+        return Drawing(svg.column(boxes), summary.text)
 
     def _nearest(self, step: int) -> list[int]:
         """The tensors that are alive at a step come first, and then those made closest to it."""
@@ -76,7 +80,7 @@ class MemoryView(View):
 
     def _chart(self) -> svg.Box:
         # More moments than pixels: each column shows the highest of those that it covers.
-        each = math.ceil(len(self._moments) / 125)
+        each = math.ceil(len(self._moments) / 100)
         bars = []
         for first in range(0, len(self._moments), each):
             covered = self._moments[first : first + each]
@@ -85,7 +89,7 @@ class MemoryView(View):
             bar = svg.rect(width, CHART) + svg.rect(
                 width - (width > 6), height, svg.BLUE, 0.55, y=CHART - height, rx=0
             )
-            tip = f"{top.label}: {lettering.size_in_bytes(top.size)}"
+            tip = f"{top.label}: {notes.size(top.size).exact}"
             part = svg.live(
                 svg.Box(width, CHART, bar),
                 f"m{first}",
@@ -94,10 +98,11 @@ class MemoryView(View):
             )
             bars.append(svg.at(part, LEFT + first * self._pitch, 20))
         for words, y in [
-            (f"bytes in use   {lettering.size_in_bytes(self._peak)}", 14),
-            ("0", CHART + 6),
+            (say("bytes in use   ", notes.size(self._peak)), 14),
+            (say("0"), CHART + 6),
         ]:
-            bars.append(svg.at(svg.fit(svg.text(words, size=11), LEFT - 8, 16, 1), 0, y))
+            label = svg.tipped(svg.text(words.text, size=11), words.tip)
+            bars.append(svg.at(svg.fit(label, LEFT - 8, 16, 1), 0, y))
         bars.append(svg.line([(LEFT, 20), (LEFT, CHART + 20), (LEFT + SPAN, CHART + 20)]))
         return svg.Box(LEFT + SPAN + 16, CHART + 28, "".join(bars))
 
@@ -141,29 +146,27 @@ class MemoryView(View):
         bar = svg.rect(
             width, 12, svg.BLUE, tint, x=left, y=4, stroke=svg.BLUE, stroke_dasharray=dashes
         )
-        size = "view" if life.is_view else lettering.size_in_bytes(life.size)
-        label = svg.code(f"{lettering.shorten(life.label, 25)} {size:>7}", size=11)
+        size = say("view") if life.is_view else notes.size(life.size)
+        label = svg.code(f"{lettering.shorten(life.label, 25)} {size.text:>8}", size=11)
         markup = bar + svg.fit(label, LEFT - 8, ROW, 1).markup + _ending(life, left + width)
         return svg.live(
             svg.Box(LEFT + SPAN + 16, ROW, markup),
             f"b{self._first_user(life)}",
             click=("step", life.born),
-            tip=life.label,
+            tip=f"{life.label}: {size.exact}",
         )
 
     def _first_user(self, life: Life) -> int:
         """Buffers are numbered for the whole process. This number is the same in every run."""
         return next(i for i, other in enumerate(self._lives) if other.buffer == life.buffer)
 
-    def _narrate(self, step: int) -> str:
+    def _narrate(self, step: int) -> Note:
         moment = self._moments[step]
-        words = (
-            f"Step {step}, {moment.label}: {lettering.count(moment.tensors, 'tensor')} alive, in "
-            f"{lettering.size_in_bytes(moment.size)}."
-        )
-        if gone := [life for life in self._lives if life.gone == step]:
-            words += f" {gone[0].cause} freed {lettering.count(len(gone), 'tensor')}."
-        return words
+        alive = f"{lettering.count(moment.tensors, 'tensor')} alive, in "
+        words = say(alive, notes.size(moment.size), ".")
+        if gone := self._freed.get(step):
+            words = say(words, f" {gone[0].cause} freed {lettering.count(len(gone), 'tensor')}.")
+        return Note(f"Step {step}: {moment.label}", [words], svg.BLUE)
 
 
 _LEGEND = (

@@ -11,15 +11,16 @@ from minitensor.core import nest
 from minitensor.core.op import Op
 from minitensor.core.spec import show_shape
 from minitensor.graph.nodes import Operation
-from minitensor.viz import lettering, svg
-from minitensor.viz.diagrams import Edge, Line, Node
+from minitensor.viz import lettering, notes, svg
+from minitensor.viz.diagrams import MAX_TITLE, Edge, Line, Node
+from minitensor.viz.notes import Note, say
 from minitensor.viz.steps import Wiring
 
 
 class Outline(NamedTuple):
     kind: str
     nodes: list[Node]
-    details: Callable[[str], list[str]]  # what to say of a node that is clicked
+    details: Callable[[str], Note]  # what to say of a node that is clicked
     operations: dict[str, Operation]
 
 
@@ -34,8 +35,10 @@ def _node(op: Operation, drawn: dict[str, Operation]) -> Node:
     inputs = [Edge(x.op.name, x.value_index) for x in op.inputs]
     inputs += [Edge(other.name, None) for other in op.control_inputs]
     kind, color = op.type, svg.BLUE if op.type.startswith("Placeholder") else svg.GREY
+    tip = op.name
     if op.type == "Const":
-        kind = f"Const {lettering.brief(op.outputs[0]._spec.value, 16)}"
+        value = notes.value(op.outputs[0]._spec.value, 16)
+        kind, tip = f"Const {value.text}", f"{op.name} = {value.exact}"
     elif op.type == "ReadVariableOp":
         variable = op._op.variables[0]
         kind, color = f"reads {variable.name[:-2]}", svg.GREEN
@@ -44,19 +47,26 @@ def _node(op: Operation, drawn: dict[str, Operation]) -> Node:
     elif op._op.variables and not op.outputs:
         kind, color = f"changes {op._op.variables[0].name[:-2]}", svg.GREEN
     labels = [[Line(short_shape(x._spec.shape))] for x in op.outputs]
-    scope, _, title = op.name.rpartition("/")
-    title = f"{scope.rpartition('/')[2][-10:]}/{title}" if scope and len(op.name) > 24 else op.name
     return Node(
         op.name,
-        title,
+        _title(op.name),
         kind,
         inputs,
         labels,
         color,
         is_source=not op.inputs and bool(op.outputs),
         is_constant=op.type == "Const",
-        tip=op.name,
+        tip=tip,
     )
+
+
+def _title(name: str) -> str:
+    """Of a name that is too long for a card, keep the end, and a little of the scope before it."""
+    *scopes, own = name.split("/")
+    if len(name) <= MAX_TITLE or not scopes:
+        return name
+    room, scope = max(MAX_TITLE - len(own) - 1, 8), scopes[-1]
+    return f"{scope if len(scope) <= room else '…' + scope[1 - room :]}/{own}"
 
 
 def short_shape(shape: Any) -> str:
@@ -64,15 +74,20 @@ def short_shape(shape: Any) -> str:
     return lettering.shorten("unknown" if shape is None else show_shape(shape), 28)
 
 
-def _details(op: Operation) -> list[str]:
+def _details(op: Operation) -> Note:
     def listed(names: list[str]) -> str:
         return ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
 
-    lines = [op.name, f"op: {op.type}", *_settings(op._op)]
+    lines = [f"op: {op.type}", *_settings(op._op)]
     lines += [f"inputs: {listed([x.name for x in op.inputs])}"] * bool(op.inputs)
     lines += [f"waits for: {listed([n.name for n in op.control_inputs])}"] * bool(op.control_inputs)
     lines += [f"gives {x.name}, {x.dtype.name} {x.shape}" for x in op.outputs[:4]]
-    return [*lines, *f"made at {op._line}".split(": ", 1)]
+    return _note(op.name, [*lines, *f"made at {op._line}".split(": ", 1)])
+
+
+def _note(title: str, lines: list[str], values: Sequence[notes.Phrase] = ()) -> Note:
+    plain = [say(lettering.shorten(line, 200)) for line in lines]
+    return Note(lettering.shorten(title, 200), [*plain, *values])
 
 
 def _settings(op: Any) -> list[str]:
@@ -104,9 +119,10 @@ def of_tape(tape: GradientTape) -> Outline:
     for node, tensors in zip(wiring.nodes, wiring.tensors, strict=True):
         node.outputs = [[Line(short_shape(x._spec.shape))] for x in tensors]
         op: Op | None = wiring.steps[node.key].op if node.key in wiring.steps else None
-        details[node.key] = [node.title, *_settings(op)]
+        values = []
         for x in tensors[:4]:
             known = not x.is_disposed and x._graph is None
-            value = f" = {lettering.brief(wiring.value_of(x), 60)}" if known else ""
-            details[node.key].append(f"{x.dtype.name} {x.shape}{value}")
+            value: list[Any] = [" = ", notes.value(wiring.value_of(x), 60)] if known else []
+            values.append(say(f"{x.dtype.name} {x.shape}", *value))
+        details[node.key] = _note(node.title, _settings(op), values)
     return Outline("tape", wiring.nodes, details.__getitem__, {})

@@ -20,8 +20,10 @@ from minitensor.core.operand import Operand
 from minitensor.ops import ragged
 from minitensor.ops.creation import ones_like
 from minitensor.ops.elementwise import unbroadcast
-from minitensor.ops.variable import link_variable
-from minitensor.viz import lettering
+from minitensor.ops.variable import AssignVariableOp, link_variable
+from minitensor.viz import notes
+from minitensor.viz.converting import Leaf
+from minitensor.viz.notes import Phrase, say
 from minitensor.viz.steps import Wiring
 
 
@@ -31,9 +33,12 @@ class _FullTape(GradientTape):
     def __init__(self) -> None:
         super().__init__(persistent=True)
         self.all_steps: list[Step] = []
+        self.updates: dict[int, Phrase] = {}  # by the `id` of an assignment's step
 
     def _record(self, step: Step) -> None:
         self.all_steps.append(link_variable(step))
+        if isinstance(step.op, AssignVariableOp):
+            self.updates[id(step)] = notes.update(step.op.variable, step.op.variable._stored)
         super()._record(step)
 
 
@@ -42,26 +47,27 @@ class Frame:
     """One moment: what the panel says, and what changes in the diagram."""
 
     title: str
-    lines: list[str]
+    lines: list[Phrase]
     node: str = ""  # the one that is at work
     edge: int | None = None  # going backward, the input that gets a gradient
-    totals: dict[tuple[str, Any], str] = field(default_factory=dict)  # by node and output
+    totals: dict[tuple[str, Any], Phrase] = field(default_factory=dict)  # by node and output
 
 
 class Replay:
     """Calls a function once, and lists the frames of its forward and its backward pass."""
 
-    def __init__(self, function: Callable[..., Any], args: Sequence[Any], names: list[str]) -> None:
+    def __init__(self, function: Callable[[], Any], arguments: Sequence[Leaf]) -> None:
         self.wiring, self._totals = Wiring(), dict[tuple[str, Any], Any]()
-        self._names = {id(x): n for n, arg in zip(names, args, strict=True) for x in _operands(arg)}
-        self._plain_names = {
-            n for n, arg in zip(names, args, strict=True) if isinstance(arg, Operand)
-        }
+        named = [(x.name, _operands(x.value)[0]) for x in arguments if _operands(x.value)]
+        self._aliases: dict[int, list[str]] = {}  # one tensor may be passed as several arguments
+        for name, x in named:
+            self._aliases.setdefault(id(x), []).append(name)
+        self._names = {number: " and ".join(names) for number, names in self._aliases.items()}
         self._dead_ends: sweep.DeadEnds = []
-        given = _operands(args)
+        given = [x for _, x in named]
         with _FullTape() as self._tape:
             self._tape.watch(given)
-            results = [x for x in nest.flatten(function(*args), whole=True) if x is not None]
+            results = [x for x in nest.flatten(function(), whole=True) if x is not None]
             self._targets = list(map(ragged.flat_values, results))
         if not results:
             raise ValueError("The function returned nothing. It must return a tensor.")
@@ -71,15 +77,21 @@ class Replay:
         self.wiring.add_steps(self._tape.all_steps, self._names)
         for x in self._targets:
             self.wiring.find(x, {id(x): "result"})
-        self.frames = [Frame("The inputs", ["No op has run yet."])]
+        self.frames = [Frame("The inputs", [say("No op has run yet.")])]
         self.frames += [self._forward(key, step) for key, step in self.wiring.steps.items()]
         self.seed_frame = len(self.frames)
         self._backward()
         self.broken: set[str] = set()
-        self.frames.append(Frame("The gradients", [self._outcome(x) for x in self.sources]))
+        outcomes = [line for x in self.sources for line in self._outcome(x)]
+        outcomes += [
+            say(f"{x.name} has no gradient: the function takes it only as a plain value.")
+            for x in arguments
+            if x.dtype in INEXACT and not _operands(x.value)
+        ]
+        self.frames.append(Frame("The gradients", outcomes))
 
-    def brief(self, x: Any) -> str:
-        return lettering.brief(self.wiring.value_of(x))
+    def brief(self, x: Any) -> Phrase:
+        return notes.value(self.wiring.value_of(x))
 
     def _place(self, x: Operand) -> tuple[str, Any]:
         return self.wiring.makers[id(x)][:2]
@@ -88,19 +100,26 @@ class Replay:
         return self.wiring.nodes[int(self._place(x)[0])].title
 
     def _forward(self, key: str, step: Step) -> Frame:
-        inputs = ", ".join(map(self.brief, step.inputs[:6])) + ", …" * (len(step.inputs) > 6)
-        outputs = ", ".join(map(self.brief, step.outputs[:6])) or "nothing"
-        return Frame(f"Forward: {step.op.type}", [f"{step.op.type}({inputs})", f"= {outputs}"], key)
+        def listed(tensors: Sequence[Any]) -> Phrase:
+            return say(*map(self.brief, tensors[:6]), *["…"] * (len(tensors) > 6), between=", ")
+
+        result = say("= ", listed(step.outputs) if step.outputs else "nothing")
+        lines = [say(f"{step.op.type}(", listed(step.inputs), ")")]
+        return Frame(
+            f"Forward: {step.op.type}", [*lines, self._tape.updates.get(id(step), result)], key
+        )
 
     def _backward(self) -> None:
-        seeds = Frame("Backward: the start", ["The gradient of the result for itself is 1."])
+        seeds = Frame("Backward: the start", [])
+        words = "The gradient of the result for itself is 1."
         if len(self._targets) > 1 or self._targets[0].shape.rank:
-            seeds.lines = ["Each element starts with 1, so these are the gradients of their sum."]
+            words = "Each element starts with 1, so these are the gradients of their sum."
         for x in self._targets:
             if x.dtype in INEXACT:
                 self._add(x, ones_like(x), seeds)
             else:
-                seeds.lines = [f"A result of {x.dtype.name} has no gradient to start from."]
+                words = f"A result of {x.dtype.name} has no gradient to start from."
+        seeds.lines.insert(0, say(words))
         self.frames.append(seeds)
         for step, wanted in reversed(sweep.steps_from(self.sources, self._tape._steps)):
             # The read of a Variable has no node, and its gradient is on the Variable already.
@@ -117,19 +136,19 @@ class Replay:
         frame = Frame(f"Backward: {step.op.type} to {self._title(x)}", [], key, i)
         if gradient is None:
             self._dead_ends.append((step, x))
-            frame.lines = [f"{step.op.type} passes no gradient to this input."]
+            frame.lines = [say(f"{step.op.type} passes no gradient to this input.")]
             return frame
         names = ("upstream", "output", *self._input_names(step))
         rule, used = local_rule(step.op, i, names)
         upstream = next(x for x in upstreams if x is not None)
         known = dict(zip(names, [upstream, step.outputs[0], *step.inputs], strict=False))
-        frame.lines = [f"{name} = {self.brief(known[name])}" for name in known if name in used]
-        frame.lines += [f"rule: {rule}", f"gives {self.brief(gradient)}"]
+        frame.lines = [say(f"{name} = ", self.brief(known[name])) for name in known if name in used]
+        frame.lines += [say(f"rule: {rule}"), say("gives ", self.brief(gradient))]
         if step.op.holomorphic and step.outputs[0].dtype.is_complex:
-            frame.lines.insert(-1, "with upstream and the result conjugated, it")
+            frame.lines.insert(-1, say("with upstream and the result conjugated, it"))
         if step.op.broadcasts and gradient.shape != x.shape:
             gradient = unbroadcast(gradient, x)
-            frame.lines.append(f"summed over the broadcast: {self.brief(gradient)}")
+            frame.lines.append(say("summed over the broadcast: ", self.brief(gradient)))
         self._add(x, gradient, frame)
         return frame
 
@@ -141,7 +160,7 @@ class Replay:
         places = [*usual, *[f"input{i}" for i in range(len(usual), 8)]]
         titles = [self._title(x) for x in step.inputs[:8]]
         return [
-            title if title in self._plain_names else place
+            title if title.isidentifier() and title in self._names.values() else place
             for title, place in zip(titles, places, strict=False)
         ]
 
@@ -150,18 +169,26 @@ class Replay:
         total = self._totals[self._place(x)] = gradient if before is None else before + gradient
         frame.totals[self._place(x)] = self.brief(total)
         if before is not None:
-            frame.lines.append(
-                f"adds up: {self.brief(before)} + {self.brief(gradient)} = {self.brief(total)}"
-            )
+            old, new, both = map(self.brief, [before, gradient, total])
+            frame.lines.append(say("adds up: ", old, " + ", new, " = ", both))
 
     def gradient(self, source: Operand) -> Any:
         """What `tape.gradient` would give."""
         return self._totals.get(self._place(source)) if id(source) in self.wiring.makers else None
 
-    def _outcome(self, source: Operand) -> str:
-        name = self._title(source) if id(source) in self.wiring.makers else missing.describe(source)
-        if (gradient := self.gradient(source)) is not None:
-            return f"∇{name} = {lettering.brief(gradient._array, 40)}"
+    def _outcome(self, source: Operand) -> list[Phrase]:
+        own = self._title(source) if id(source) in self.wiring.makers else missing.describe(source)
+        names = self._aliases.get(id(source), [own])
+        if (gradient := self.gradient(source)) is None:
+            cause = self._why_none(source)
+            return [say(f"∇{name} is None. {cause}") for name in names]
+        lines = [say(f"∇{name} = ", notes.value(gradient._array, 40)) for name in names]
+        shared = say(f"{own} are one tensor, so all their uses add up to one gradient.")
+        return lines + [shared] * (len(names) > 1)
+
+    def _why_none(self, source: Operand) -> str:
+        if source.dtype not in INEXACT and any(x.dtype in INEXACT for x in self.sources):
+            return f"It is {source.dtype.name}, and only floats have gradients."  # labels, say
         found = self._tape._why_none(source, self._targets, self._dead_ends)
         same = [
             key
@@ -169,10 +196,11 @@ class Replay:
             if found.step and step.outputs is found.step.outputs
         ]
         self.broken.add(same[0] if same else self.wiring.find(source, self._names).source)
-        return f"∇{name} is None. {found.cause.removesuffix(missing.IF_EXPECTED).strip()}"
+        return found.cause.removesuffix(missing.IF_EXPECTED).strip()
 
 
 def _operands(structure: Any) -> list[Any]:
+    """Of a ragged tensor, the first is its elements."""
     return [leaf for leaf in nest.flatten(structure) if isinstance(leaf, Operand)]
 
 

@@ -13,13 +13,16 @@ from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.placement import on_cpu
 from minitensor.core.spec import Spec
-from minitensor.graph.concrete import ConcreteFunction
+from minitensor.graph.concrete import ConcreteFunction, traced_leaves, with_values
 from minitensor.graph.executor import Plan, Task, run_task
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, ancestors
-from minitensor.graph.session import RunState, Session, convert_feed
+from minitensor.graph.session import RunState, Session
+from minitensor.graph.signatures import conform
 from minitensor.ops.streams import Generators
-from minitensor.viz import lettering
+from minitensor.ops.variable import AssignVariableOp
+from minitensor.viz import notes
+from minitensor.viz.notes import Phrase
 
 
 @dataclass
@@ -29,11 +32,12 @@ class Run:
     order: list[Operation] = field(default_factory=list)
     needed: set[str] = field(default_factory=set)
     fed: set[str] = field(default_factory=set)
-    values: dict[str, str] = field(default_factory=dict)
+    values: dict[str, Phrase] = field(default_factory=dict)
     shapes: dict[str, Any] = field(default_factory=dict)
+    updates: dict[str, list[Phrase]] = field(default_factory=dict)  # by the name of the node
 
     def note(self, x: Any, result: Spec) -> None:
-        self.values.setdefault(x.name, lettering.brief(on_cpu(result.value)))
+        self.values.setdefault(x.name, notes.value(on_cpu(result.value)))
         self.shapes.setdefault(x.name, result.shape)
 
     def follow(self, plan: Plan, feeds: list[tuple[Any, Spec]], wanted: list[Any]) -> None:
@@ -51,22 +55,32 @@ class Run:
         plan.run([value for _, value in feeds], self._perform)
 
     def _perform(self, task: Task, values: list[Any]) -> None:
+        before = [(variable, _held(variable)) for variable in task.op.variables]
         run_task(task, values)
+        self.updates[task.node.name] = [
+            notes.update(variable, _held(variable), old)
+            for variable, old in before
+            if isinstance(task.op, AssignVariableOp) or _held(variable) is not old
+        ]
         self.order.append(task.node)
         for x, place in zip(task.node.outputs, task.outputs, strict=True):
             self.note(x, values[place])
 
 
+def _held(variable: Any) -> Any:
+    """The value of a Variable, or None if it is not initialized."""
+    return variable._stored if variable._graph is None else context.run.variables.get(id(variable))
+
+
 def run_graph(graph: Graph, fetches: Any, feed_dict: Any, session: Session | None) -> Run:
     """Start from the Variables of `session`, or without one from their initial values."""
-    if session is not None and (session.graph is not graph or session._closed):
-        raise ValueError("That Session is closed, or runs another graph.")
     scratch = Session(graph=graph)
     if session is None:
         scratch._generators = Generators(graph.seed or 0)  # the same picture every time
         for variable in graph._variables:
             scratch.run(variable.initializer, feed_dict)
     else:
+        session.run([])  # it may be closed
         scratch._variables = dict(session._variables)
     wanted, given = scratch._read_request(fetches, feed_dict)
     feeds, fed_variables = scratch._read_feeds(given)
@@ -79,13 +93,10 @@ def run_graph(graph: Graph, fetches: Any, feed_dict: Any, session: Session | Non
 
 
 def run_function(function: ConcreteFunction, feed_dict: Mapping[str, Any]) -> Run:
-    """Run a trace on values that are given by the names of its placeholders."""
+    """Run a trace on values that are given by the names of its arguments or its placeholders."""
     body, run = function._body, Run()
-    given = {str(name).removesuffix(":0"): value for name, value in feed_dict.items()}
-    holes = {x.op.name: x for x in body.inputs[: len(function.inputs)]}
-    if given.keys() != holes.keys():
-        raise ValueError(f"feed_dict needs a value for each of {list(holes)}, and for no others.")
-    values = [Spec.of(convert_feed(x, given[name])) for name, x in holes.items()]
+    with context.override(graph=None, tapes=()):
+        values = [x._spec for x in _arguments(function, feed_dict)]
     values += [x._spec for x in nest.flatten(body.captured)]
     saved = [variable._load() for variable in body.variables]
     try:
@@ -95,3 +106,17 @@ def run_function(function: ConcreteFunction, feed_dict: Mapping[str, Any]) -> Ru
         for variable, value in zip(body.variables, saved, strict=True):
             variable._store(value)
     return run
+
+
+def _arguments(function: ConcreteFunction, feed_dict: Mapping[Any, Any]) -> list[Any]:
+    """Convert and check the values as a call of the function would."""
+    given = {str(getattr(k, "name", k)).removesuffix(":0"): x for k, x in feed_dict.items()}
+    holes = [x.op.name for x in function._body.inputs[: len(function.inputs)]]
+    expected = function._expected
+    needed = [name for name, value in expected.items() if traced_leaves({name: value})]
+    if given.keys() == set(holes):
+        expected = dict(zip(holes, traced_leaves(expected), strict=True))
+    elif not set(needed) <= given.keys() <= expected.keys():
+        raise ValueError(f"feed_dict needs a value for each of {needed}, and for no others.")
+    fitted = {name: conform(name, x, given[name]) for name, x in expected.items() if name in given}
+    return with_values(traced_leaves(fitted))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 
 from minitensor.graph.run_options import RunMetadata, TimelineEvent
-from minitensor.viz import lettering, svg
+from minitensor.viz import lettering, notes, svg
+from minitensor.viz.notes import Phrase, say
 from minitensor.viz.view import Control, Drawing, Slider, View
 
 MAX_BARS, LANE, SPAN = 400, 30, svg.WIDTH - 80
@@ -46,7 +47,7 @@ class TimelineView(View):
         names = [svg.fit(svg.text(f"thread {i}", size=12), 62, LANE, 0) for i in range(threads)]
         lanes = [svg.Box(SPAN, LANE, svg.rect(SPAN, LANE, svg.GREY, 0.07))] * threads
         chart = svg.column(lanes, 4)
-        end = svg.fit(svg.text(_time(total), size=11, faint=True), SPAN - 20, 16, 1)
+        end = svg.fit(notes.paragraph(_time(total), size=11, faint=True), SPAN - 20, 16, 1)
         scale = svg.row([svg.fit(svg.text("0", size=11, faint=True), 20, 16, 0), end], 0)
         chart = svg.column([chart._replace(markup=chart.markup + bars), scale], 2)
         moments = sorted([(e.start, 1) for e in events] + [(e.end, -1) for e in events])
@@ -57,14 +58,14 @@ class TimelineView(View):
         )
         left_out = f" Only the {MAX_BARS} longest are drawn." * (len(events) > MAX_BARS)
         boxes = [
-            svg.text(description + left_out, bold=True),
+            svg.paragraph(description + left_out, bold=True),
             svg.row([svg.column(names, 4), chart]),
         ]
         return Drawing(
-            svg.column([*boxes, svg.paragraph(self._explain(events[chosen]))]), description
+            svg.column([*boxes, notes.paragraph(self._explain(events[chosen]))]), description
         )
 
-    def _explain(self, event: TimelineEvent) -> str:
+    def _explain(self, event: TimelineEvent) -> Phrase:
         beside = [
             lettering.shorten(other.name, 40)
             for other in self._events
@@ -73,11 +74,15 @@ class TimelineView(View):
         company = ", ".join(beside[:5]) + f" and {len(beside) - 5} more" * (len(beside) > 5)
         name, took = lettering.shorten(event.name, 80), _time(event.end - event.start)
         company = f"beside {company}" if beside else "alone"
-        return f"{name} ({event.type}) took {took}. It ran {company}."
+        return say(f"{name} ({event.type}) took ", took, f". It ran {company}.")
 
 
-def _time(seconds: float) -> str:
-    return f"{seconds * 1000:,.2f} ms"
+def _time(seconds: float) -> Phrase:
+    """The clock counts nanoseconds, so six decimals hold all that it measured."""
+    short, full = f"{seconds * 1000:,.2f}", f"{seconds * 1000:,.6f}"
+    if full == f"{short}0000":
+        return say(f"{short} ms")
+    return Phrase(f"{lettering.ROUNDED}{short} ms", f"{full} ms")
 
 
 def _bar(event: TimelineEvent, number: int, is_chosen: bool, scale: float) -> str:

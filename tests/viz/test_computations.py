@@ -12,6 +12,7 @@ import minitensor as mt
 import minitensor.compat.v1 as v1
 from minitensor import viz
 from minitensor.viz import layout
+from minitensor.viz.converting import Leaf
 from minitensor.viz.replaying import Replay
 from minitensor.viz.watching import Watcher
 from tests.viz.gallery import diamond, neuron, regression, tidy_step
@@ -23,7 +24,8 @@ FEEDS = {"x:0": [1, 2], "y:0": [3, 5]}
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=16), st.randoms())
 def test_nodes_never_overlap_and_edges_miss_them(pairs, random):
     sizes = {str(i): (random.randint(40, 120), random.randint(20, 70)) for i in range(8)}
-    placed = layout.arrange(sizes, [layout.Link(str(a), str(b)) for a, b in pairs if a != b])
+    placed = layout.arrange(sizes, [layout.Link(str(a), str(b)) for a, b in pairs if a != b], 300)
+    assert placed.width <= 300.01
     boxes = [(x, y, x + sizes[n][0], y + sizes[n][1]) for n, (x, y) in placed.corners.items()]
     for a, b in itertools.combinations(boxes, 2):
         assert a[2] < b[0] or b[2] < a[0] or a[3] < b[1] or b[3] < a[1]
@@ -98,7 +100,7 @@ def assigning(w, x, b):
 )
 def test_backprop_adds_up_to_the_tapes_gradients(function):
     w, x, b = args = [mt.Variable(0.5), mt.constant([1.0, 2.0]), mt.Variable(-1.0)]
-    replay = Replay(function, args, ["w", "x", "b"])
+    replay = Replay(lambda: function(*args), list(map(Leaf, "wxb", args)))
     w.assign(0.5)
     with mt.GradientTape() as tape:
         tape.watch(x)
@@ -151,3 +153,9 @@ def test_memory_says_who_freed_a_tensor():
     held = []
     lives = Watcher(lambda: mt.tidy(lambda: held.append(mt.constant(1) + 1))).lives
     assert [life.cause for life in lives] == ["Python", "Python", "tidy"]
+
+
+def test_memory_passes_arguments_on_as_they_are():
+    given, calls = (2, [0, 1], np.ones(2), "sum", mt.ones([2])), []
+    viz.memory(lambda *args, flag: calls.append([*args, flag]), *given, flag=True)
+    assert [list(map(id, call)) for call in calls] == [list(map(id, [*given, True]))]

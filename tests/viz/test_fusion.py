@@ -5,10 +5,12 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 import minitensor as mt
 from minitensor import viz
+from minitensor.viz import svg
 from tests.viz.gallery import WORDS, training_step, two_layers
 from tests.viz.test_views import words
 
@@ -27,7 +29,7 @@ def test_the_loops_are_those_that_run():
     loops = re.findall(r"def (loop_\d+)\(.*?\n\):\n(.*?)\n\n", source, re.DOTALL)
     assert len(loops) == 2
     for name, body in loops:
-        assert body.replace("\n", " ") in words(view.set(loop=name))
+        assert " ".join(body.split()) in " ".join(words(view.set(loop=name)).split())
 
 
 def test_traffic_is_the_bytes_read_and_written():
@@ -111,7 +113,7 @@ def test_names_stay_text():
     for shown in stages(view):
         assert "<script" not in shown.to_svg()
         assert '<script>"&' in words(shown)
-        assert shown._drawing.box.width < 900
+        assert shown._drawing.box.width <= svg.WIDTH + 0.5
 
 
 def test_the_pages_of_a_large_graph_hold_every_op():
@@ -134,6 +136,47 @@ def test_thousands_of_nodes_give_small_pictures(function):
         view = view.set(page=len(view._pages())) if "page" in view.settings else view
         assert len(view.to_svg()) < 200_000
         assert view._drawing.box.width < 1500
+
+
+def test_it_says_that_python_numbers_were_folded_away():
+    def f(w, x, gain=3.0):
+        return mt.tanh(w * x) * gain
+
+    for view in stages(viz.fusion(f, 0.5, 2.0)):
+        for said in view.description, words(view):
+            assert "numbers in w, x were folded away" in said
+            assert "mt.constant(0.5)" in said
+    assert "numbers in x were" in viz.fusion(f, mt.ones([2]), x=[1, 2]).description
+    for tensor in mt.constant(0.5), np.float64(0.5), mt.Variable(0.5), mt.TensorSpec([]):
+        assert "folded away" not in viz.fusion(f, tensor, tensor).description
+
+
+def test_arguments_are_read_as_a_call_reads_them():
+    def f(pair, mode, *, twice=False):
+        y = getattr(mt, mode)(pair["a"] * pair["b"][0])
+        return y + y if twice else y
+
+    x = mt.ones([1000])
+    view = viz.fusion(f, {"a": x, "b": [np.ones(1000, np.float32)]}, "exp", twice=True)
+    assert view.description == "3 ops fuse into 1 loop. Memory traffic goes from 28 kB to 12 kB."
+
+
+def test_an_input_signature_makes_tensors_of_numbers():
+    f = mt.function(lambda x: mt.exp(-x), [mt.TensorSpec([None], mt.float64)])
+    assert viz.fusion(f, [1, 2]).description == viz.fusion(f, np.ones(2)).description
+    assert viz.fusion(f, [1, 2]).description.endswith("from 64 B to 32 B.")
+
+
+def test_rounded_traffic_is_marked_and_ends_the_description():
+    view = viz.fusion(lambda x: mt.exp(-x), mt.TensorSpec([1_000_001]))
+    assert view.description.endswith("to about 8 MB.")
+    assert "to 8,000,008 B.</title>" in view.to_svg()
+
+
+def test_a_training_step_fits_the_column():
+    assert all(
+        v._drawing.box.width <= svg.WIDTH + 0.5 for v in stages(viz.fusion(*training_step()))
+    )
 
 
 def test_it_says_what_is_wrong():
