@@ -18,7 +18,7 @@ def small_numbers(*shape, seed=0):
 
 
 @exercise(
-    lambda: [([2, 3],), ([4, 3, 2],), ([784, 128, 64, 10],)],
+    lambda: [([2, 3],), ([4, 3, 2],), ([3, 5, 3, 2, 2],), ([784, 128, 64, 10],)],
     hints=[
         "Each pair of neighbours in `sizes` is one layer. `itertools.pairwise` gives the pairs.",
         "A layer has a weight for each pair of an input and an output, and a bias for each output.",
@@ -96,7 +96,7 @@ def batches_and_weights():
         ),
         (
             small_numbers(4, 3),
-            small_numbers(3, 5, seed=1) + 0.1,
+            small_numbers(3, 5, seed=1) + 0.5,
             small_numbers(5, 2, seed=2),
             small_numbers(4, 2, seed=3),
         ),
@@ -111,7 +111,7 @@ def batches_and_weights():
         "for `b` is `mt.transpose(a) @ upstream`. The shapes allow nothing else.",
         "The ReLU lets a gradient through only where its input, `x @ first`, was positive.",
     ],
-    without=["GradientTape", "grad", "grads"],
+    without=["GradientTape", "gradients"],
 )
 def first_layer_gradient(x, first, second, upstream):
     for_hidden = upstream @ mt.transpose(second)
@@ -157,7 +157,7 @@ def build_and_try(function, inputs, units, classes):
 
 
 @exercise(
-    lambda: [(2, [3], 2), (3, [4, 5], 2), (4, [], 3)],
+    lambda: [(2, [3], 2), (3, [4, 5], 2), (4, [], 3), (2, [5, 3, 3], 4)],
     hints=[
         "Make a list: an `Input`, a `Dense` for each item of `units`, and one more `Dense`.",
         'The hidden layers take `activation="relu"`. The last layer takes no activation.',
@@ -193,14 +193,17 @@ def use_a_layer(function, x):
     if (layer := function()) is None:
         return None
     first = layer(x)
-    layer(x)
-    shapes = [list(weight.shape) for weight in layer.trainable_weights]
-    for weight in layer.trainable_weights:
-        weight.assign(mt.reshape(mt.range(float(weight.size)) + 1, weight.shape))
+    with mt.GradientTape() as tape:
+        second = layer(x)
+    weights = layer.trainable_weights
+    gradients = tape.gradient(second, weights)
+    for weight in weights:
+        weight.assign(np.resize(np.float32([2, -3, 0.5, 4]), weight.shape))
     return {
         "the output at the start": first,
-        "the list of weight shapes after two calls": shapes,
-        "the output with the slopes 1, 2, ...": layer(x),
+        "the list of weight shapes after two calls": [list(weight.shape) for weight in weights],
+        "the output with the slopes 2, -3, ...": layer(x),
+        "whether a gradient reaches the slopes": any(g is not None for g in gradients),
     }
 
 
@@ -249,7 +252,7 @@ def quarters(layer, *shape):
     return layer.add_weight(shape, keras.initializers.Constant(0.25))
 
 
-@make_leaky_layer.mistake("The slopes cannot learn. Make them with `self.add_weight`.")
+@make_leaky_layer.mistake("The layer has no trainable weight. Make the slopes with `add_weight`.")
 def _():
     return LeakyWith(lambda layer, size: 0.25)
 
@@ -284,9 +287,9 @@ def _():
 
 
 def train_by_script(function, losses, patience):
-    """The model has one weight, which counts the epochs."""
-    model = keras.Sequential([keras.Input([1]), keras.layers.Dense(1, use_bias=False)])
-    model.set_weights([[[0.0]]])
+    """The model has a kernel and a bias, and each counts the epochs."""
+    model = keras.Sequential([keras.Input([1]), keras.layers.Dense(1)])
+    model.set_weights([[[0.0]], [0.0]])
     epochs = 0
 
     def one_epoch():
@@ -294,12 +297,16 @@ def train_by_script(function, losses, patience):
         if epochs == len(losses):  # so that a wrong loop ends
             raise RuntimeError("Training went on for too long.")
         epochs += 1
-        model.set_weights([[[float(epochs)]]])
+        model.set_weights([[[float(epochs)]], [float(epochs)]])
         return losses[epochs - 1]
 
     function(model, one_epoch, patience)
-    kept = int(model.get_weights()[0].item())
-    return {"the number of epochs": epochs, "the epoch whose weights the model has": kept}
+    kernel, bias = (int(weight.item()) for weight in model.get_weights())
+    return {
+        "the number of epochs": epochs,
+        "the epoch whose kernel the model has": kernel,
+        "the epoch whose bias the model has": bias,
+    }
 
 
 @exercise(
@@ -307,6 +314,7 @@ def train_by_script(function, losses, patience):
         ([0.9, 0.5, 0.6, 0.7, 0.8, 0.9], 1),
         ([3.0, 2.0, 2.5, 1.5, 1.8, 1.7, 1.9, 2.0, 2.1, 2.2], 2),
         ([0.4, 0.6, 0.4, 0.5, 0.7, 0.8, 0.9, 1.0], 3),
+        ([5e12, 6e12, 2.0, 1.9999, 0.0, 0.5, 0.6, 0.7, 0.8, 0.9], 2),
     ],
     hints=[
         "Keep three things: the lowest loss, the weights that had it, and the epochs since then.",
@@ -348,6 +356,16 @@ def _(model, one_epoch, patience):
     model.set_weights(best)
 
 
+@stop_early.mistake("A loss that only equals the lowest one is no record. Compare with `<`.")
+def _(model, one_epoch, patience):
+    lowest, waited = float("inf"), 0
+    while waited < patience:
+        waited += 1
+        if (loss := one_epoch()) <= lowest:
+            lowest, best, waited = loss, model.get_weights(), 0
+    model.set_weights(best)
+
+
 @stop_early.mistake("It waits one epoch too long. Stop as soon as the count reaches `patience`.")
 def _(model, one_epoch, patience):
     stop_early._solution(model, one_epoch, patience + 1)
@@ -362,7 +380,6 @@ def _(model, one_epoch, patience):
         "The window starts at 0. How many pixels are left to its right?",
         "Each step uses up `stride` of those pixels. Count the whole steps, and the start as well.",
     ],
-    without=["conv2d", "max_pool2d"],
 )
 def output_size(size, window, stride):
     return (size - window) // stride + 1
@@ -397,7 +414,7 @@ def shuffled_numbers(*shape):
     lambda: [
         (shuffled_numbers(1, 2, 4, 1), 2),
         (shuffled_numbers(2, 4, 6, 3), 2),
-        (shuffled_numbers(1, 6, 3, 2), 3),
+        (shuffled_numbers(1, 6, 3, 2) - 40, 3),
     ],
     hints=[
         "Split the height into two axes: which window, and which row inside the window.",
@@ -506,6 +523,11 @@ def _(length, reach):
     return (distances_back(length) <= 0) & (distances_back(length) > -reach)
 
 
+@recent_mask.mistake("That looks both ways. A position must not see what comes after it.")
+def _(length, reach):
+    return abs(distances_back(length)) < reach
+
+
 @recent_mask.mistake("The far past is hidden, but the future is not.")
 def _(length, reach):
     return distances_back(length) < reach
@@ -516,6 +538,8 @@ def _(length, reach):
         (mt.constant([[2.0, -1.0, 1.0]]), 2),
         (mt.constant([[0.5, 3.0, -2.0, 1.0], [-1.0, -4.0, -0.5, -3.0]]), 3),
         (mt.constant([[1.0, 2.0, 0.5], [6.0, 4.0, 5.0]]), 1),
+        (mt.constant([[0.0, -2.0, 1.0, -1.0], [200.0, 198.0, 199.0, 150.0]]), 2),
+        (mt.constant([[1.0, -1.0, 0.0, 2.0]]), 4),
     ],
     hints=[
         "`mt.nn.top_k(logits, k).values` has each row's `k` largest logits, the largest first.",
@@ -539,6 +563,12 @@ def _(logits, k):
 @likeliest.mistake("A logit of 0 is not a probability of 0, because exp(0) is 1.")
 def _(logits, k):
     return mt.nn.softmax(mt.where(is_among_largest(logits, k), logits, 0.0))
+
+
+@likeliest.mistake("`exp` of a large logit overflows. `mt.nn.softmax` guards against that.")
+def _(logits, k):
+    kept = mt.where(is_among_largest(logits, k), mt.exp(logits), 0.0)
+    return kept / mt.reduce_sum(kept, axis=1, keepdims=True)
 
 
 @likeliest.mistake("Keep all the columns, in their places: a column's position is its id.")
@@ -573,10 +603,12 @@ def attend_padded(queries, keys, values, lengths):
     return mt.where(is_real[:, :, mt.newaxis], weights @ values, 0.0)
 
 
-def attend_carelessly(queries, keys, values, lengths, hide=True, scale=True, clear=True):
+def attend_carelessly(
+    queries, keys, values, lengths, hide=True, scale=True, clear=True, hidden=-np.inf
+):
     is_real = mt.range(keys.shape[1]) < lengths[:, mt.newaxis]
     scores = mt.matmul(queries, keys, transpose_b=True) / (keys.shape[-1] ** 0.5 if scale else 1)
-    weights = mt.nn.softmax(mt.where(is_real[:, mt.newaxis, :] | (not hide), scores, -np.inf))
+    weights = mt.nn.softmax(mt.where(is_real[:, mt.newaxis, :] | (not hide), scores, hidden))
     return mt.where(is_real[:, :, mt.newaxis] | (not clear), weights @ values, 0.0)
 
 
@@ -598,6 +630,11 @@ def _(queries, keys, values, lengths):
     is_real = mt.range(keys.shape[1]) < lengths[:, mt.newaxis]
     result = attend_carelessly(queries, keys, values, lengths)
     return mt.where(is_real[:, :, mt.newaxis], result, np.nan)
+
+
+@attend_padded.mistake("A score of 0 still gets a weight, because exp(0) is 1. Use minus infinity.")
+def _(*case):
+    return attend_carelessly(*case, hidden=0.0)
 
 
 @attend_padded.mistake("Divide the scores by the square root of the size of a key.")

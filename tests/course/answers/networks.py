@@ -1,0 +1,208 @@
+"""Answers to the exercises of chapter 11."""
+
+import math
+
+import numpy as np
+
+import minitensor as mt
+from minitensor import keras
+from tests.course.answers.marks import right, wrong
+
+
+@right("count_parameters")
+def count_with_a_dot_product(sizes):
+    return int(np.dot(sizes[:-1], sizes[1:]) + sum(sizes[1:]))
+
+
+@wrong("count_parameters")
+def count_looking_sizes_up_by_value(sizes):
+    return sum((a + 1) * sizes[sizes.index(a) + 1] for a in sizes[:-1])
+
+
+@right("weights_for_maximum")
+def maximum_as_the_mean_and_half_the_gap():
+    first = mt.constant([[1.0, -1, 1, -1], [1, -1, -1, 1]])
+    return first, mt.constant([[0.5], [-0.5], [0.5], [0.5]])
+
+
+@right("weights_for_maximum")
+def maximum_with_numpy_matrices():
+    return [np.float32([[-1, 1, -1], [1, 0, 0]]), np.float32([[1], [1], [-1]])]
+
+
+@right("first_layer_gradient")
+def gradient_with_einsum(x, first, second, upstream):
+    gate = mt.sign(mt.nn.relu(x @ first))
+    return mt.einsum("ni,nh,no,ho->ih", x, gate, upstream, second)
+
+
+@wrong("first_layer_gradient", "without the ReLU")
+def gradient_with_a_gate_that_is_always_open(x, first, second, upstream):
+    hidden = mt.nn.relu(x @ first)
+    return mt.transpose(x) @ mt.where(hidden >= 0, upstream @ mt.transpose(second), 0.0)
+
+
+@wrong("first_layer_gradient", "GradientTape")
+def gradient_from_a_tape(x, first, second, upstream):
+    with mt.GradientTape() as tape:
+        tape.watch(first)
+        loss = mt.reduce_sum(mt.nn.relu(x @ first) @ second * upstream)
+    return tape.gradient(loss, first)
+
+
+@right("make_classifier")
+def classifier_with_relu_layers(inputs, units, classes):
+    model = keras.Sequential([keras.Input([inputs])])
+    for size in units:
+        model.add(keras.layers.Dense(size))
+        model.add(keras.layers.Activation("relu"))
+    model.add(keras.layers.Dense(classes))
+    return model
+
+
+@wrong("make_classifier", "shapes")
+def classifier_with_the_narrowest_layer_first(inputs, units, classes):
+    hidden = [keras.layers.Dense(size, "relu") for size in sorted(units)]
+    return keras.Sequential([keras.Input([inputs]), *hidden, keras.layers.Dense(classes)])
+
+
+class Leaky(keras.layers.Layer):
+    def __init__(self, formula, shape=lambda shape: [shape[-1]], trainable=True):
+        super().__init__()
+        self.formula, self.shape_for, self.learns = formula, shape, trainable
+
+    def build(self, input_shape):
+        start = keras.initializers.Constant(0.25)
+        self.slopes = self.add_weight(self.shape_for(input_shape), start, trainable=self.learns)
+
+    def call(self, x):
+        return self.formula(x, self.slopes)
+
+
+def leak(x, slopes):
+    return mt.where(x < 0, slopes * x, x)
+
+
+@right("make_leaky_layer")
+def leaky_with_two_relus():
+    return Leaky(lambda x, slopes: mt.nn.relu(x) - slopes * mt.nn.relu(-x))
+
+
+@wrong("make_leaky_layer", "2, -3")
+def leaky_only_for_positive_slopes():
+    return Leaky(lambda x, slopes: mt.nn.relu(x) + mt.minimum(slopes * x, 0))
+
+
+@wrong("make_leaky_layer", "no trainable weight")
+def leaky_with_frozen_slopes():
+    return Leaky(leak, trainable=False)
+
+
+@wrong("make_leaky_layer", "gradient")
+def leaky_with_slopes_that_get_no_gradient():
+    return Leaky(lambda x, slopes: leak(x, slopes.numpy()))
+
+
+@right("stop_early")
+def stop_with_a_history(model, one_epoch, patience):
+    losses, snapshots = [], []
+    while not losses or len(losses) - 1 - np.argmin(losses) < patience:
+        losses.append(one_epoch())
+        snapshots.append(model.get_weights())
+    model.set_weights(snapshots[np.argmin(losses)])
+
+
+@wrong("stop_early")
+def stop_assuming_that_losses_are_small(model, one_epoch, patience):
+    best, left, kept = 100, patience, model.get_weights()
+    while left:
+        left -= 1
+        if (loss := one_epoch()) < best:
+            best, left, kept = loss, patience, model.get_weights()
+    model.set_weights(kept)
+
+
+@right("output_size")
+def size_by_counting_starts(size, window, stride):
+    return len(range(0, size - window + 1, stride))
+
+
+@wrong("output_size")
+def size_rounded_to_the_nearest(size, window, stride):
+    return round((size - window) / stride) + 1
+
+
+@right("pool")
+def pool_with_a_comprehension_over_the_shape(images, size):
+    height, width = [length // size for length in images.shape[1:3]]
+    return mt.reduce_max(mt.reshape(images, [len(images), height, size, width, size, -1]), [2, 4])
+
+
+@wrong("pool")
+def pool_square_images_only(images, size):
+    b, h, _, c = images.shape
+    return mt.reduce_max(mt.reshape(images, [b, h // size, size, h // size, size, c]), [2, 4])
+
+
+@right("convolve")
+def convolve_window_by_window(images, filters):
+    rows, columns = filters.shape[:2]
+    b, h, w, _ = images.shape
+    result = np.zeros([b, h - rows + 1, w - columns + 1, filters.shape[3]], np.float32)
+    for i, j in np.ndindex(result.shape[1:3]):
+        result[:, i, j] = np.tensordot(images[:, i : i + rows, j : j + columns], filters, 3)
+    return mt.constant(result)
+
+
+@wrong("convolve", "Conv2D")
+def convolve_with_the_layer(images, filters):
+    layer = keras.layers.Conv2D(filters.shape[3], tuple(filters.shape[:2]), use_bias=False)
+    layer(images)
+    layer.set_weights([filters])
+    return layer(images)
+
+
+@right("recent_mask")
+def mask_from_two_triangles(length, reach):
+    return mt.constant(np.tri(length, dtype=bool) & ~np.tri(length, k=-reach, dtype=bool))
+
+
+@wrong("recent_mask", "loop")
+def mask_in_a_loop(length, reach):
+    return mt.constant([[0 <= i - j < reach for j in range(length)] for i in range(length)])
+
+
+@right("likeliest")
+def likeliest_by_rank(logits, k):
+    rank = mt.argsort(mt.argsort(-logits))
+    return mt.nn.softmax(mt.where(rank < k, logits, -1e9))
+
+
+@wrong("likeliest")
+def likeliest_taking_zero_for_dropped(logits, k):
+    kept = logits * mt.cast(logits >= mt.nn.top_k(logits, k).values[:, -1:], mt.float32)
+    return mt.nn.softmax(mt.where(kept != 0, kept, -math.inf))
+
+
+def attend(queries, keys, values, mask, hidden=-math.inf):
+    scores = mt.einsum("bqs,bks->bqk", queries, keys) / math.sqrt(keys.shape[-1])
+    return mt.nn.softmax(mt.where(mask, scores, hidden)) @ values
+
+
+@right("attend_padded")
+def padded_by_clearing_the_nans(queries, keys, values, lengths):
+    real = mt.range(keys.shape[1]) < lengths[:, None]
+    result = attend(queries, keys, values, real[:, None] & real[..., None])
+    return mt.where(mt.math.is_nan(result), 0.0, result)
+
+
+@right("attend_padded")
+def padded_with_a_large_negative_score(queries, keys, values, lengths):
+    real = mt.sequence_mask(lengths, keys.shape[1])
+    return attend(queries, keys, values, real[:, None], -1e9) * mt.cast(real[..., None], mt.float32)
+
+
+@wrong("attend_padded")
+def padded_only_to_the_longest_text(queries, keys, values, lengths):
+    real = mt.sequence_mask(lengths)
+    return mt.where(real[..., None], attend(queries, keys, values, real[:, None]), 0.0)
