@@ -1,6 +1,7 @@
 """The exercises of the chapter on kernels. Reading on gives the solutions away."""
 
 import contextlib
+import dis
 import functools
 import itertools
 import math
@@ -34,9 +35,14 @@ def compiled(function, checks_indices):
 
 
 def fill(function, x):
-    out = np.full_like(x, np.nan)
-    compiled(function, True)(x.copy(), out)
-    return {"the array `out`": out}
+    kernel, out = compiled(function, True), np.full_like(x, np.nan)
+    kernel(x, out)
+    has_loop = any("BACKWARD" in step.opname for step in dis.get_instructions(kernel.py_func))
+    return {
+        "the array `out`": out,
+        "the array `x` afterwards": x,
+        "whether it fills `out` with no loop": not (has_loop or np.isnan(out).all()),
+    }
 
 
 @exercise(
@@ -52,7 +58,9 @@ def leaky_relu(x, out):
         out[i] = x[i] if x[i] > 0 else x[i] / 10
 
 
-@leaky_relu.mistake("`out` has not changed. Write into it with `out[i] = ...`, and return nothing.")
+@leaky_relu.mistake(
+    "`out` still holds the NaN that it started with. Write `out[i] = ...`, and return nothing."
+)
 def _(x, out):
     return np.where(x > 0, x, x / 10)
 
@@ -72,20 +80,25 @@ def _(x, out):
         out[i] = max(x[i], 0)
 
 
+@leaky_relu.mistake("The values are right. Now write the loop over the elements yourself.")
+def _(x, out):
+    out[:] = np.where(x > 0, x, x / 10)
+
+
 def fill_and_inspect(function, x):
     facts, kernel = fill(function, x), compiled(function, False)
     kernel(x.copy(), np.empty_like(x))
     code = kernel.inspect_llvm(kernel.signatures[0])
     return facts | {
         "whether it calls the C library": bool(
-            re.search(r"@(llvm\.|__svml_)?(exp|pow|tanh)", code)
+            re.search(r"@(llvm\.|__svml_)?(exp|pow|sinh|cosh|tanh)", code)
         ),
         "whether it computes in float64": bool(re.search(r"= f(add|sub|mul|div) .*double", code)),
     }
 
 
 @exercise(
-    lambda: arrays([0, 1], [-3, -0.5, 0.25, 2, 8]),
+    lambda: arrays([0, 1], [-3, -0.5, 0.25, 2, 8], [-100, -20, 20, 100]),
     hints=["Use `vector_math.exp`.", "Write the 1 as `f32(1)`."],
     observe=fill_and_inspect,
 )
@@ -94,22 +107,28 @@ def silu(x, out):
         out[i] = x[i] / (f32(1) + vector_math.exp(-x[i]))
 
 
-@silu.mistake("The values are right, but in a loop `math.exp` and `np.exp` call the C library.")
+@silu.mistake("The values are right, but the loop calls the C library. Use `vector_math.exp`.")
 def _(x, out):
     for i in range(len(x)):
         out[i] = x[i] / (f32(1) + math.exp(-x[i]))
 
 
-@silu.mistake("The values are right, but a bare number has made the arithmetic float64. Use `f32`.")
+@silu.mistake("The values are right, but it computes in float64. Put `f32` around each number.")
 def _(x, out):
     for i in range(len(x)):
         out[i] = x[i] / (1 + vector_math.exp(-x[i]))
 
 
-@silu.mistake("The values are right. Now replace the C library's `exp`, and the bare number.")
+@silu.mistake("The values are right. Now use `vector_math.exp`, and put `f32` around each number.")
 def _(x, out):
     for i in range(len(x)):
         out[i] = x[i] / (1 + math.exp(-x[i]))
+
+
+@silu.mistake("For a large `x`, `exp(x)` overflows, and inf / inf is NaN. Use `exp(-x)`.")
+def _(x, out):
+    for i in range(len(x)):
+        out[i] = x[i] * vector_math.exp(x[i]) / (f32(1) + vector_math.exp(x[i]))
 
 
 @exercise(
@@ -123,6 +142,10 @@ def _(x, out):
         "Start from `np.zeros(lanes, f32)`.",
         "Element `i` goes to lane `i % lanes`. Or: lane `k` gets the slice `x[k::lanes]`.",
     ],
+    observe=lambda function, x, lanes: {
+        "the result": function(x, lanes),
+        "the array `x` afterwards": x,
+    },
 )
 def lane_totals(x, lanes):
     totals = np.zeros(lanes, f32)
@@ -137,7 +160,7 @@ def _(x, lanes):
     return x[: len(x) // lanes * lanes].reshape(-1, lanes).sum(axis=0)
 
 
-@lane_totals.mistake("The length need not be a multiple of `lanes`, so a reshape will not do.")
+@lane_totals.mistake("The length need not be a multiple of `lanes`, so `reshape` alone fails.")
 def _(x, lanes):
     return x.reshape(-1, lanes).sum(axis=0)
 
@@ -191,7 +214,7 @@ def _(x):
     return (n - 1).astype(f32) + log_series(2 * half)
 
 
-@my_log.mistake("The values are right, but int32 with a float gives float64. Use `.astype(f32)`.")
+@my_log.mistake("The values are right, but float64, as int32 with a float is. Use `.astype(f32)`.")
 def _(x):
     return np.log(x.astype(np.float64))
 
@@ -210,7 +233,7 @@ def share_out(function, rows, count):
 
 
 @exercise(
-    lambda: [(4, 2), (5, 2), (11, 4), (3, 3), (7, 1), (9, 4)],
+    lambda: [(4, 2), (5, 2), (11, 4), (3, 3), (7, 1), (9, 4), (15, 11)],
     hints=[
         "A band stops where the next one starts. So you need `count + 1` edges, from 0 to `rows`.",
         "Edge `i` belongs at `i / count` of the way. Multiply first, and round down last.",
@@ -234,7 +257,15 @@ def _(rows, count):
 
 
 @exercise(
-    lambda: [(10, 1, 1), (10, 100, 1), (10, 100, 4), (1000, 100, 64), (1000, 2, 8)],
+    lambda: [
+        (10, 1, 1),
+        (10, 100, 1),
+        (10, 100, 4),
+        (1000, 100, 64),
+        (1000, 2, 8),
+        (7, 3, 1),
+        (3, 25, 2),
+    ],
     hints=[
         "Work out two times: one to move the bytes, and one for the arithmetic.",
         "The two go on at once, so the longer one decides. Only one of them shrinks with `cores`.",
@@ -270,11 +301,15 @@ def watch_steps(function, x, size):
         return run
 
     result = function([step("add", lambda a: a + 1), step("square", np.square)], x, size)
-    return {"the result": result, "the order of the calls": ", ".join(calls)}
+    return {
+        "the result": result,
+        "the order of the calls": ", ".join(calls),
+        "the array `x` afterwards": x,
+    }
 
 
 @exercise(
-    lambda: [(np.arange(n, dtype=f32), size) for n, size in [(4, 2), (8, 3), (5, 9)]],
+    lambda: [(np.arange(n, dtype=f32), size) for n, size in [(4, 2), (7, 3), (5, 9)]],
     hints=[
         "`range(0, len(x), size)` gives the starts. A slice may reach past the end.",
         "The loop over the blocks goes outside, and the loop over the steps inside.",
@@ -301,6 +336,12 @@ def _(steps, x, size):
 @in_blocks.mistake("The result is right, but the steps were given the whole array, and no blocks.")
 def _(steps, x, size):
     return steps[1](steps[0](x))
+
+
+@in_blocks.mistake("The result is right, but it was written over `x`. Give it an array of its own.")
+def _(steps, x, size):
+    x[:] = in_blocks._solution(steps, x, size)
+    return x
 
 
 def summaries(*bands):
@@ -361,8 +402,13 @@ def programs(*texts):
     lambda: [
         (*steps, n)
         for steps, n in zip(
-            programs("a = x * 2", "a = x * x, b = a + x", "a = 1 - x, b = a * x, c = b / 0.5"),
-            [10, 100, 1000],
+            programs(
+                "a = x * 2",
+                "a = x * x, b = a + x",
+                "a = 1 - x, b = a * x, c = b / 0.5",
+                "low = -2 * x, high = low * low, top = 3 - high",
+            ),
+            [10, 100, 1000, 7],
             strict=True,
         )
     ],
@@ -384,7 +430,7 @@ def _(steps, n):
     return sum(1 + left.isalpha() + right.isalpha() for _, left, _, right in steps) * 4 * n
 
 
-@unfused_bytes.mistake('`0.5` is a number too, though `"0.5".isdigit()` is False. Try `isalpha`.')
+@unfused_bytes.mistake("`0.5` and `-2` are numbers too, though `isdigit` says no. Try `isalpha`.")
 def _(steps, n):
     return sum(1 + len({x for x in step[1::2] if not x.isdigit()}) for step in steps) * 4 * n
 
@@ -404,6 +450,7 @@ def _(steps, n):
         "a = x * x, b = x * x, c = a + b",
         "a = x - 1, b = 1 - x, c = x + 1, d = a * b, e = d / c",
         "a = x * 2, b = x * 2, c = a + 1, d = b + 1, e = c * d",
+        "a = x + 1, b = 1 + x, c = x + 1, cc = b * c, d = x + 1, e = cc / d",
     ),
     hints=[
         "Keep two dictionaries: from `(left, sign, right)` to the name that holds it, and from "
@@ -439,11 +486,21 @@ def _(steps):
     return [tuple(same.get(x, x) for x in step) for step in steps if same[step[0]] == step[0]]
 
 
+@merge_steps.mistake("Merge two steps only if their operands are in the same order, even for `+`.")
+def _(steps):
+    first = {}  # for each sum or product, the order that came first
+    ordered = [
+        (name, *first.setdefault(frozenset(work), work)) if work[1] in "+*" else (name, *work)
+        for name, *work in steps
+    ]
+    return merge_steps._solution(ordered)
+
+
 def run_and_count(function, r, g, b):
     picture = viz.fusion(function, *[mt.TensorSpec([1_000_000])] * 3)
     return {
         "the result": function(r, g, b),
-        "the traffic for a million pixels": " ".join(picture.description[:-1].split()[-2:]),
+        "the traffic for a million pixels": re.findall(r"[\d.]+ \w?B", picture.description)[-1],
     }
 
 
@@ -453,6 +510,7 @@ def run_and_count(function, r, g, b):
         for channels in [
             ([1.0, 0.5], [0.0, 0.5], [0.25, 0.5]),
             ([0.5, 0.0, 0.75], [1.0, 0.25, 0.5], [0.75, 1.0, 0.0]),
+            zip(*itertools.permutations([0.25, 0.5, 1.0]), strict=True),
         ]
     ],
     hints=[
@@ -497,7 +555,10 @@ class Watched:
 
 def run_the_source(function, steps):
     names, visits, out = {}, [], [math.nan] * 3
-    exec(function(steps), names)
+    try:
+        exec(function(steps), names)
+    except SyntaxError as error:  # the learner cannot see the source, so a line's number is no help
+        raise SyntaxError(f"{error.msg}, in the line `{(error.text or '').strip()}`") from None
     names["loop"](Watched([2.0, 3.0, 5.0], visits), Watched(out, visits))
     return {
         "the array `out`, for x = [2, 3, 5],": np.array(out, f32),
@@ -510,6 +571,7 @@ def run_the_source(function, steps):
         "a = x * 2",
         "a = x * x, b = a + 1, c = 1 / b",
         "s = x - 1, xs = s * x, u = xs + x, v = u / s",
+        "a = -2 * x, b = a - -0.5",
     ),
     hints=[
         "Collect the lines in a list, each with its spaces in front, and join them with `\\n`.",
