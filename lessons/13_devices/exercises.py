@@ -1,8 +1,10 @@
 """The exercises of the chapter on devices. Reading on gives the solutions away."""
 
 import asyncio
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 
@@ -23,6 +25,7 @@ def listed(*names):
         listed("CPU:0", "GPU:0"),
         listed("CPU:0", "GPU:0", "GPU:1"),
         listed("CPU:0", "TPU:0"),
+        listed("CPU:0", "CPU:1", "GPU:0", "TPU:0"),
     ],
     hints=[
         "Each item of the list has a `device_type`, such as `'CPU'`.",
@@ -59,12 +62,16 @@ def asked_for(function, x, weights):
     # Without a GPU, the result is computed on the CPU. The lesson has warned of that already.
     with warnings.catch_warnings(action="ignore", category=mt.TeachingWarning):
         facts = {"the result": function(x, weights)}
-    return facts | {f"the device of {kind}": devices_of(kind) for kind in ("MatMul", "Max", "Sum")}
+    facts |= {f"the device of {kind}": devices_of(kind) for kind in ("MatMul", "Max", "Sum")}
+    on_cpu = [node for node in nodes if "GPU" not in node.device]
+    copied = [t.size for node in on_cpu for t in node.inputs if "GPU" in t.op.device]
+    return facts | {"the number of elements that are copied back": sum(copied)}
 
 
 def two_matrices():
     x = mt.constant([[1.0, -2.0], [0.5, 3.0], [2.0, 1.0]])
-    return [(x[:2], mt.constant([[1.0, 0.0], [2.0, -1.0]])), (x, mt.transpose(x)[:, ::-1])]
+    weights = mt.constant([[1.0, 0.0, 3.0, 2.0], [2.0, 1.0, 4.0, 5.0]])
+    return [(x[:2], weights[:, :2]), (x, weights)]
 
 
 @exercise(
@@ -97,6 +104,14 @@ def _(x, weights):
     return mt.reduce_sum(best)
 
 
+@total_of_best.mistake("Those are the largest scores of the columns. We want one for each row.")
+def _(x, weights):
+    with mt.device("GPU:0"):
+        best = mt.reduce_max(x @ weights, axis=0)
+    with mt.device("CPU:0"):
+        return mt.reduce_sum(best)
+
+
 @total_of_best.mistake("The value is right, but no op asks for a device. Add `mt.device` blocks.")
 def _(x, weights):
     return mt.reduce_sum(mt.reduce_max(x @ weights, axis=1))
@@ -109,9 +124,9 @@ def chains():
         ([4, 4, 4], [1, 1, 1], [5, 5, 5, 1]),
         ([9, 2, 9, 1], [1, 30, 1, 1], [1, 2, 3, 1, 8]),
         (
-            [(7 * i) % 11 for i in range(16)],
-            [(5 * i) % 7 for i in range(16)],
-            [3, 1, 4, 2] * 4 + [5],
+            [(7 * i) % 11 for i in range(12)],
+            [(5 * i) % 7 for i in range(12)],
+            [3, 1, 4, 2] * 3 + [5],
         ),
     ]
 
@@ -211,17 +226,19 @@ class Handle:
 
 def in_a_loop(function, values):
     reads = []
-    handles = [Handle(value, reads.append) for value in values]
+    handles = [Handle(x, lambda how: reads.append((how, threading.get_ident()))) for x in values]
     if not asyncio.iscoroutine(coroutine := function(handles)):
         raise TypeError("Begin your function with `async def`, so that it can use `await`.")
     # A notebook's own event loop is running this very cell, so the answer gets another thread.
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(asyncio.run, coroutine).result()
-    return {"the result": result, "the number of reads that block": reads.count("data_sync")}
+        # A read that `to_thread` has sent elsewhere does not block the loop.
+        blocking = reads.count(("data_sync", thread.submit(threading.get_ident).result()))
+    return {"the result": result, "the number of reads that block": blocking}
 
 
 @exercise(
-    lambda: [([2.0],), ([1.0, 4.0],), ([0.5, 3.0, 1.0, 2.5],)],
+    lambda: [([2.0],), ([1.0, 4.0],), ([0.5, 3.0, 1.0, 7.5],), ([1, 1, 5],)],
     hints=[
         "`await handle.data()` is a number, which you can add to a total.",
         "Use a `for` loop or a list comprehension. `sum` cannot take a generator that awaits.",
@@ -296,6 +313,15 @@ def _(start, count, ahead):
     return results + [handle.data_sync() for handle in unread]
 
 
+@run_ahead.mistake("You read all the handles before you start again. Start one after each read.")
+def _(start, count, ahead):
+    results = []
+    for first in range(0, count, ahead):
+        handles = [start(i) for i in range(first, min(first + ahead, count))]
+        results += [handle.data_sync() for handle in handles]
+    return results
+
+
 @run_ahead.mistake("When the loop ends, some handles are still unread. Read those too.")
 def _(start, count, ahead):
     results, unread = [], []
@@ -309,13 +335,29 @@ def _(start, count, ahead):
 # On to TensorFlow
 
 
+def as_on_tensorflow(function, stars):
+    """Call it while tensors have only the methods that TensorFlow's have too."""
+
+    def absent(name):
+        def refuse(tensor):
+            raise AttributeError(f"TensorFlow's tensors have no `.{name}`.")
+
+        return property(refuse)
+
+    methods = {x for x in dir(mt.Tensor) if x[0] != "_" and callable(getattr(mt.Tensor, x))}
+    borrowed = methods - {"numpy", "ref", "get_shape"}
+    with mock.patch.multiple(mt.Tensor, **{name: absent(name) for name in borrowed}):
+        return function(stars)
+
+
 @exercise(
     lambda: [([5],), ([1, 2],), ([4, 5, 2, 2, 5, 3],)],
     hints=[
         "`.sub` and `.mul` are the operators `-` and `*`, and `.mean()` is `mt.reduce_mean`.",
         "`mt.tensor` makes float32. `mt.constant` does so only if you give it the dtype.",
     ],
-    without=["tensor", "scalar", "sub", "mul", "div", "sum", "mean", "array_sync", "data_sync"],
+    observe=as_on_tensorflow,
+    without=["tensor", "scalar", "tidy", "keep", "dispose"],
 )
 def approval(stars):
     x = mt.constant(stars, mt.float32)
@@ -334,7 +376,8 @@ def _(stars):
 
 def shares():
     a, b, c = mt.unstack(mt.constant([[1.0, -2.0], [4.0, 1.0], [0.0, 6.0]]))
-    return [([a, b], [1, 2]), ([a, b, c], [50, 50, 20]), ([mt.stack([a, c])], [7])]
+    matrices = [mt.stack([a, b, c]), mt.stack([c, c, a])]
+    return [([a, b], [1, 2]), ([a, b, c], [50, 50, 20]), ([a], [7]), (matrices, [3, 1])]
 
 
 @exercise(
@@ -366,6 +409,7 @@ def _(gradients, counts):
 
 def some_weights():
     tables = [[1.0, 0.3], [-2.0, 0.7, 0.1], [0.0, 0.0], [[0.02, -0.013], [0.0071, -0.05]]]
+    tables += [[0.5, -0.5, 0.125, -0.125], [3e-9, -1e-9, 2e-9]]
     return [(mt.constant(table),) for table in tables]
 
 

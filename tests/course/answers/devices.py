@@ -1,0 +1,188 @@
+"""Answers to the exercises of chapter 13."""
+
+import asyncio
+import itertools
+
+import numpy as np
+
+import minitensor as mt
+from tests.course.answers.marks import right, wrong
+
+
+@right("preferred")
+def preferred_by_name(devices):
+    return "GPU:0" if any("GPU" in device.name for device in devices) else "CPU:0"
+
+
+@wrong("preferred")
+def preferred_by_the_last(devices):
+    return "GPU:0" if devices[-1].device_type == "GPU" else "CPU:0"
+
+
+@wrong("preferred")
+def preferred_by_the_second(devices):
+    return "GPU:0" if len(devices) > 1 and devices[1].device_type == "GPU" else "CPU:0"
+
+
+@right("total_of_best")
+def best_in_nested_blocks(x, weights):
+    with mt.device("/GPU:0"):
+        best = mt.reduce_max(x @ weights, -1, keepdims=True)
+        with mt.device("/device:CPU:0"):
+            return mt.reduce_sum(best)
+
+
+@right("total_of_best")
+def best_with_an_explicit_copy(x, weights):
+    with mt.device("gpu:0"):
+        best = mt.reduce_max(mt.matmul(x, weights), 1)
+    with mt.device("cpu:0"):
+        return mt.reduce_sum(mt.identity(best))
+
+
+@wrong("total_of_best", "columns")
+def best_of_each_column(x, weights):
+    with mt.device("GPU:0"):
+        best = mt.reduce_max(x @ weights, 0)
+    with mt.device("CPU:0"):
+        return mt.reduce_sum(best)
+
+
+@wrong("total_of_best", "copied back")
+def best_after_a_needless_trip(x, weights):
+    with mt.device("GPU:0"):
+        scores = x @ weights
+    with mt.device("CPU:0"):
+        scores = mt.identity(scores)
+    with mt.device("GPU:0"):
+        best = mt.reduce_max(scores, 1)
+    with mt.device("CPU:0"):
+        return mt.reduce_sum(best)
+
+
+def cost(places, cpu, gpu, copy):
+    moves = [a != b for a, b in itertools.pairwise([0, *places, 0])]
+    return np.where(places, gpu, cpu).sum() + np.dot(moves, copy)
+
+
+@right("least_time")
+def time_of_every_placement(cpu, gpu, copy):
+    every = itertools.product([0, 1], repeat=len(cpu))
+    return min(cost(places, cpu, gpu, copy) for places in every)
+
+
+@wrong("least_time")
+def time_with_one_trip_at_most(cpu, gpu, copy):
+    ops = range(len(cpu))
+    trips = itertools.product(range(len(copy)), repeat=2)
+    return min(cost([a <= i < b for i in ops], cpu, gpu, copy) for a, b in trips)
+
+
+@right("finish_times")
+def finish_by_the_latest_chain(sent, durations):
+    ends = range(1, len(sent) + 1)
+    return [max(sent[j] + sum(durations[j:end]) for j in range(end)) for end in ends]
+
+
+@wrong("finish_times")
+def finish_waiting_for_one_op_only(sent, durations):
+    before = [0, *np.add(sent, durations)]
+    return [max(sent[i], before[i]) + durations[i] for i in range(len(sent))]
+
+
+@right("mean_of")
+async def mean_by_gathering(handles):
+    return np.mean(await asyncio.gather(*[handle.data() for handle in handles]))
+
+
+@right("mean_of")
+async def mean_read_on_another_thread(handles):
+    return sum([await asyncio.to_thread(handle.data_sync) for handle in handles]) / len(handles)
+
+
+@wrong("mean_of")
+async def mean_that_is_the_median(handles):
+    return np.median([await handle.data() for handle in handles])
+
+
+@right("run_ahead")
+def ahead_in_one_loop(start, count, ahead):
+    handles, results = [], []
+    while len(results) < count:
+        if len(handles) < min(count, len(results) + ahead):
+            handles.append(start(len(handles)))
+        else:
+            results.append(handles[len(results)].data_sync())
+    return results
+
+
+@wrong("run_ahead")
+def ahead_past_the_last_step(start, count, ahead):
+    return ahead_in_one_loop(start, max(count, ahead), ahead)[:count]
+
+
+@right("approval")
+def approval_by_dividing_the_sum(stars):
+    return (mt.reduce_sum(25 * (mt.convert_to_tensor(stars) - 1)) / len(stars)).numpy().item()
+
+
+@right("approval")
+def approval_with_the_long_names(stars):
+    return float(mt.reduce_mean(mt.multiply(mt.subtract(mt.cast(stars, mt.float32), 1), 25)))
+
+
+@wrong("approval", "`tensor`")
+def approval_with_a_borrowed_function(stars):
+    return float(mt.reduce_mean((mt.tensor(stars) - 1) * 25))
+
+
+@wrong("approval", "no `.sum`")
+def approval_with_other_chained_methods(stars):
+    return float((mt.constant(stars, mt.float32).sum() / len(stars) - 1) * 25)
+
+
+@wrong("approval", "no `.data_sync`")
+def approval_read_with_data_sync(stars):
+    return mt.reduce_mean((mt.constant(stars, mt.float32) - 1) * 25).data_sync()[0]
+
+
+@right("approval")
+def approval_with_numpys_mean(stars):
+    return float(((mt.constant(stars) - 1) * 25).numpy().mean())
+
+
+@right("combine")
+def combine_with_tensordot(gradients, counts):
+    shares = mt.constant(counts, mt.float32) / sum(counts)
+    return mt.tensordot(shares, mt.stack(gradients), 1)
+
+
+@wrong("combine")
+def combine_vectors_only(gradients, counts):
+    shares = mt.constant(counts, mt.float32)[:, None] / sum(counts)
+    return mt.reduce_sum(mt.stack(gradients) * shares, 0)
+
+
+@right("quantize")
+def quantize_with_an_if(weights):
+    largest = float(mt.reduce_max(abs(weights)))
+    scale = largest / 127 if largest else 1.0
+    return [mt.cast(mt.floor(weights / scale + 0.5), mt.int8), mt.constant(scale)]
+
+
+@right("quantize")
+def quantize_in_numpy(weights):
+    scale = np.abs(weights).max() / 127 or np.float32(1)
+    return mt.constant(np.rint(weights.numpy() / scale).astype(np.int8)), mt.constant(scale)
+
+
+@wrong("quantize")
+def quantize_rounding_negatives_wrongly(weights):
+    _, scale = quantize_in_numpy(weights)
+    return mt.cast(weights / scale + 0.5, mt.int8), scale
+
+
+@wrong("quantize")
+def quantize_taking_a_sum_of_zero_for_all_zeros(weights):
+    scale = mt.reduce_max(abs(weights)) / 127 if mt.reduce_sum(weights) else mt.constant(1.0)
+    return mt.cast(mt.round(weights / scale), mt.int8), scale
