@@ -9,7 +9,7 @@ import numpy as np
 
 from minitensor.core.context import context
 from minitensor.core.dtypes import Array
-from minitensor.core.errors import DTypeError
+from minitensor.core.errors import DTypeError, OpError
 from minitensor.core.operand import TensorLike
 from minitensor.core.spec import Spec
 from minitensor.ops.arithmetic import Add, Mul, Sub
@@ -33,7 +33,7 @@ def broadcast(a: TensorLike, b: TensorLike) -> View:
     <picture: The shapes (3, 1) and (4,) broadcast to (3, 4).>
     """
     # If they have no dtype in common, each keeps its own, and the picture says what is wrong.
-    with context.override(graph=None, tapes=()), contextlib.suppress(DTypeError):
+    with context.override(graph=None, tapes=()), contextlib.suppress(OpError):
         if not any(isinstance(x, RaggedTensor) for x in (a, b)):
             a, b = convert_together(a, b)
     return BroadcastView(Table.dense(a).values, Table.dense(b).values)

@@ -114,13 +114,13 @@ class Call:
             self.values.append(to_array(given) if is_table(given) else np.array(given))
 
     def _dtype_taken(self, value: Any) -> DType | None:
-        """The dtype in which an op took this value, or else one of its items."""
-        for dtype in dict.fromkeys(FROM_NUMPY[x.dtype] for x in self._converted):
+        """The dtype in which an op took this value or one of its items. Its own comes first."""
+        for dtype in [None, *dict.fromkeys(FROM_NUMPY[x.dtype] for x in self._converted)]:
             with contextlib.suppress(OpError):
                 array = to_array(value, dtype)
                 taken = (x for x in self._converted if x.dtype == array.dtype)
                 if any(np.array_equal(array, x, array.dtype.kind in "fc") for x in taken):
-                    return dtype
+                    return FROM_NUMPY[array.dtype]
         items = value if isinstance(value, list | tuple) else ()
         return next(filter(None, map(self._dtype_taken, items)), None)
 

@@ -105,9 +105,8 @@ class FlowView(View):
             [svg.fit(arrow, 22, min(panels[first].height, 88)), panels[first]], 12
         )
         sentence = self._sentence(chosen)
-        method = "Click on an element to read about it. "
-        method += "The ties were found by changing each input element in turn."
-        method += f" These were left as they are: {self._fixed}." * bool(self._fixed)
+        method = "Found by changing each input element in turn. Click on a cell to read about it."
+        method += f" Not changed: {self._fixed}." * bool(self._fixed)
         if (self._ties == WEAK).any():
             method += " Solid: a nudge changes the result."
             method += " Dashed: it takes a big change, or inputs that are not 0."

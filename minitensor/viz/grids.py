@@ -122,10 +122,8 @@ class Grid:
     @property
     def wraps(self) -> bool:
         """Whether some columns have to go on below."""
-        has_gap = self._limits[-1] < (
-            self._drawn.shape[-1] or self._limits[-1] + (not self.is_whole)
-        )
-        return self._limits[-1] + has_gap > self._across()
+        rows = {index[:-1] for index in self.cells if index}
+        return max((len(self._shown(row)) for row in rows), default=0) > self._across()
 
     def _across(self) -> int:
         """How many cells fit in a line, inside the frames and beside the numbers of the rows."""
@@ -196,7 +194,7 @@ class Grid:
 
     def _matrix(self, outer: Index) -> Box:
         is_vector = self.table.rank == 1
-        rows = [None] if is_vector else self._shown(outer)
+        rows = [] if is_vector else self._shown(outer)
         longest = self._shown(outer) if is_vector else self._longest(outer, rows)
         count = math.ceil(len(longest) / self._across()) or 1
         step = math.ceil(len(longest) / count) or 1
@@ -208,7 +206,7 @@ class Grid:
                 bands.append(svg.column([ticks, self._row(outer, columns)], 0))
             else:
                 bands.append(self._band(outer, rows, columns, ticks))
-        return svg.column(bands, 6)
+        return svg.column(bands, 10)
 
     def _longest(self, outer: Index, rows: list[int | None]) -> list[int | None]:
         return max((self._shown((*outer, i)) for i in rows if i is not None), key=len)

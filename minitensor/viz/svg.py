@@ -207,7 +207,7 @@ def pin(width: float, height: float, dashed: bool = False, rx: float = 3) -> str
 
 def document(box: Box, description: str, on_paper: bool) -> str:
     """A whole SVG file. On paper it has a white background; otherwise it takes on the theme's."""
-    if re.search(rf"{lettering.ROUNDED}-?\d", box.markup):
+    if re.search(rf">[^<]*{lettering.ROUNDED}-?\d", box.markup):  # in text, and not in a tag
         # A picture on paper may be shown as an image, which does not answer to the pointer.
         advice = "" if on_paper else " Point at it to see its real value."
         legend = text(f"{lettering.ROUNDED} marks a rounded number.{advice}", size=11, faint=True)

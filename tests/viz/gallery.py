@@ -14,6 +14,10 @@ def counting(*shape):
     return mt.reshape(mt.range(int(np.prod(shape))), shape)
 
 
+def floats(*shape):
+    return mt.cast(counting(*shape), mt.float32) + 1
+
+
 def regression():
     with v1.Graph().as_default() as graph:
         x, y = v1.placeholder(mt.float32, [None], "x"), v1.placeholder(mt.float32, [None], "y")
@@ -112,16 +116,28 @@ GALLERY = {
     "tensor large": lambda: viz.tensor(counting(100, 100, 1000)).set(cell="50, 50, 500"),
     "tensor words": lambda: viz.tensor(mt.reshape(WORDS, [2, 4])),
     "tensor ragged": lambda: viz.tensor(mt.ragged.constant([[[1, 2], []], [], [[np.nan] * 40]])),
+    "tensor wide": lambda: viz.tensor(floats(2, 14) / 7),
+    "tensor sentences": lambda: viz.tensor(mt.strings.split(["one swallow " * 6, "", "a b"])),
     "indexing": lambda: viz.indexing(counting(4, 5), "1:3, ::-2"),
     "indexing a view": lambda: viz.indexing(mt.transpose(counting(2, 3, 4))),
     "reshape": lambda: viz.reshape(counting(2, 3), [3, -1]),
     "reshape rank 3": lambda: viz.reshape(counting(2, 3, 4), [-1, 6]),
     "broadcast": lambda: viz.broadcast(counting(3, 1), [10, 20, 30, 40]).set(cell="2, 1"),
     "broadcast fails": lambda: viz.broadcast(counting(2, 3), counting(2)),
+    "broadcast rounded": lambda: viz.broadcast([104.5, 1 / 3], [[0.4], [1000]]),
+    "broadcast dtypes": lambda: viz.broadcast(counting(2, 1), [0.5, 1.5]),
     "flow": lambda: viz.flow(mt.matmul, counting(2, 3), counting(3, 4)),
     "flow convolution": lambda: viz.flow(convolve, [3, 1, 4, 1, 5], [1, 2, 1]).set(
         cell="signal[2]"
     ),
+    "flow conv2d": lambda: viz.flow(
+        mt.nn.conv2d, floats(1, 4, 5, 2), floats(2, 3, 2, 2), 1, padding="VALID"
+    ).set(cell="result[0, 1, 2, 1]"),
+    "flow pooling": lambda: viz.flow(mt.nn.max_pool2d, floats(2, 4, 4, 2), 2, 2, "VALID"),
+    "flow list": lambda: viz.flow(mt.concat, [counting(2, 2), [[7, 8]]], axis=0),
+    "bits NaN": lambda: viz.bits(float("inf"), "float64", "float32").set(value="-nan(0x1)"),
+    "bits int64": lambda: viz.bits(-(2**63), "int64", "int32"),
+    "text sentence": lambda: viz.text("the quick brown fox"),
     "bits": lambda: viz.bits(0.1),
     "bits wide": lambda: viz.bits(-1e300, "float64", "int64"),
     "bits integer": lambda: viz.bits(-3, "int8", "uint8"),

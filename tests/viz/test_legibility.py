@@ -42,3 +42,4 @@ def test_a_saved_page_answers_to_the_pointer(page, tmp_path):
     page.goto((tmp_path / "flow.html").as_uri())
     page.locator('[data-set="cell=result[0]"]').hover()
     assert page.locator('[data-lit="strong"]').count() == 1 + 3 + 3
+    assert page.locator("text", has_text="signal[2] goes into").is_visible()

@@ -1,5 +1,6 @@
 """What holds for every view, and then whether each one tells the truth."""
 
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -12,8 +13,9 @@ from hypothesis.extra import numpy as hnp
 
 import minitensor as mt
 from minitensor import viz
+from minitensor.viz import lettering
 from minitensor.viz import view as views
-from tests.viz.gallery import GALLERY, WORDS, chain, counting
+from tests.viz.gallery import GALLERY, WORDS, chain, counting, floats
 
 
 def words(view):
@@ -29,9 +31,16 @@ def test_a_picture_is_the_same_every_time_and_has_alt_text(name):
     assert view.to_svg() == GALLERY[name]().to_svg()
 
 
-@pytest.mark.parametrize("name", GALLERY)
-def test_every_offered_setting_works_and_nonsense_changes_nothing(name):
-    view = GALLERY[name]()
+def width(view):
+    return float(ElementTree.fromstring(view.to_svg()).get("width"))
+
+
+def tips(view):
+    root = ElementTree.fromstring(view.to_svg())
+    return [x.text for x in root.iter("{http://www.w3.org/2000/svg}title")]
+
+
+def at_every_setting(view):
     start = dict(view._state)
     clicks = [x.get("data-set") for x in ElementTree.fromstring(view.to_svg()).iter()]
     settings = [click.split("=", 1) for click in clicks if click][:6]
@@ -39,15 +48,29 @@ def test_every_offered_setting_works_and_nonsense_changes_nothing(name):
         if isinstance(control, views.Slider):
             settings += [(control.name, control.low), (control.name, control.high)]
         elif isinstance(control, views.Choice) and control.name != "dtype":
-            settings += [(control.name, option) for option in control.options[:6]]
-        elif control.name != "text":
+            settings += [(control.name, option) for option in control.options[:12]]
+    yield view
+    for control, value in settings:
+        view._state = dict(start)
+        yield view.set(**{control: value})
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_every_offered_setting_works_and_fits_a_narrow_column(name):
+    for view in at_every_setting(GALLERY[name]()):
+        assert words(view)
+        assert width(view) <= 590, view.settings
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_nonsense_changes_nothing(name):
+    view = GALLERY[name]()
+    for control in view._controls():
+        if control.name != "text":
             before = view.to_svg(), view.settings
             with pytest.raises((TypeError, ValueError)):
                 view.set(**{control.name: "print('<')"})
             assert (view.to_svg(), view.settings) == before
-    for control, value in settings:
-        view._state = dict(start)
-        assert words(view.set(**{control: value}))
 
 
 SHAPE_VIEWS = [viz.tensor, viz.indexing, viz.reshape, lambda t: viz.broadcast(t, t)]
@@ -60,6 +83,7 @@ SHAPE_VIEWS = [viz.tensor, viz.indexing, viz.reshape, lambda t: viz.broadcast(t,
 def test_any_shape_gives_a_small_picture(draw, shape):
     view = draw(mt.broadcast_to(1.5, shape) + 0)
     assert len(view._static_html()) + len(view.to_svg()) < 1_000_000
+    assert width(view) <= 590
     assert ("Showing" in words(view)) == (np.prod(shape) > 1000)
 
 
@@ -68,6 +92,56 @@ def test_any_shape_gives_a_small_picture(draw, shape):
 def test_any_dtype(draw, dtype):
     t = mt.constant(WORDS) if dtype == "string" else mt.cast([0, 1, 200, 127], dtype)
     assert ("张量" if dtype == "string" else "True" if dtype == "bool" else "127") in words(draw(t))
+
+
+@pytest.mark.parametrize("draw", [*SHAPE_VIEWS, lambda t: viz.flow(mt.identity, t)])
+@pytest.mark.parametrize("shape", [(20,), (3, 20), (2, 2, 20)])
+def test_a_wide_tensor_wraps_and_loses_nothing(draw, shape):
+    t = counting(*shape) + 10**6
+    view = draw(t)
+    assert width(view) <= 590
+    assert set(map(str, t.data_sync())) <= set(words(view).split())
+
+
+def test_a_summary_does_not_wrap():
+    assert words(GALLERY["tensor large"]()).split().count("⋮") == 2 * 2  # in each of two blocks
+
+
+@pytest.mark.parametrize("side", [13, 43, 50])
+def test_an_image_is_shown_whole(side):
+    view = viz.tensor(np.ones((side, side)) / 3)
+    assert (len(tips(view)), width(view) <= 590) == (side * side, True)
+
+
+@given(hnp.from_dtype(np.dtype("f2")) | hnp.from_dtype(np.dtype("f4")) | st.floats())
+def test_a_number_is_marked_unless_it_reads_back(value):
+    def reads_back(written):
+        with np.errstate(over="ignore"):
+            return np.array_equal(type(value)(written), value, equal_nan=True)
+
+    assert lettering.element(value).startswith("≈") or reads_back(lettering.element(value))
+    assert reads_back(lettering.exact(value))
+
+
+@pytest.mark.parametrize("draw", [*SHAPE_VIEWS, lambda t: viz.flow(mt.square, t)])
+def test_rounding_is_explained_and_pointing_gives_the_real_value(draw):
+    view = draw(mt.constant([[1 / 3, 1 / 3]]))
+    assert "≈0.333" in words(view) and "≈ marks a rounded number" in words(view)
+    for cell in ElementTree.fromstring(view.to_svg()).iter():
+        if any((part.text or "").startswith("≈0") for part in cell):
+            assert re.search(r"0\.\d{7}", cell[0].text)
+    assert "≈" not in words(draw(mt.constant([[0.5, 104]])))
+
+
+def test_a_short_number_is_not_rounded():
+    assert {"104.5", "0.4", "104.9"} <= set(words(viz.broadcast([104.5], [[0.4]])).split())
+    assert [lettering.size_in_bytes(n) for n in (4000, 4096)] == ["4 kB", "≈4.1 kB"]
+
+
+@pytest.mark.parametrize("name", ["tensor", "flow", "text"])
+def test_pointing_hides_no_words(name):
+    parts = ElementTree.fromstring(GALLERY[name]().to_svg()).iter()
+    assert {"".join(x.itertext()) for x in parts if x.get("class") == "pin"} == {""}
 
 
 def test_large_graphs_and_long_functions_give_small_pictures():
@@ -126,7 +200,7 @@ def test_without_the_extra():
     done = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=False
     )
-    assert 'pip install ".[lessons]"' in done.stderr
+    assert re.search(r"need anywidget, regex, .*\n.* pip install ", done.stderr)
 
 
 @given(st.data(), hnp.array_shapes(max_dims=3, max_side=3))
@@ -198,20 +272,105 @@ def test_flow_refuses(function, size, cause):
         ((float("nan"), None, "int8"), "depends on the processor"),
         ((2**24 + 1, None, "float32"), "1 away"),
         ((mt.constant(True),), "unchanged"),
+        ((-70000.0,), "too far below 0 for float16, which ends at -65504"),
+        ((1e39,), "which ends at ≈3.40282e+38"),
+        ((0.1,), "float32 cannot hold 0.1 exactly. It is rounded to this, ≈1.49e-9 away."),
+        ((1 / 3,), "float32 cannot hold 0.3333333333333333 exactly"),
+        ((2.0**31, None, "int32"), "holds only -2147483648 to 2147483647"),
+        ((float("nan"),), "A NaN stays a NaN."),
+        ((-(2**31),), "mt.constant(-2147483648, mt.int32)"),
+        ((np.float32(0.1), "float64"), "mt.constant(0.10000000149011612, mt.float64)"),
     ],
 )
 def test_bits(arguments, expected):
     assert expected in words(viz.bits(*arguments))
 
 
-def left_edges(node, left=0.0):
-    """Where each drawn 0 or 1 stands."""
-    if (move := node.get("transform", "")).startswith("translate("):
-        left += float(move.removeprefix("translate(").replace(",", " ").split()[0].rstrip(")"))
-    if node.tag.endswith("}text") and "".join(node.itertext()) in ("0", "1"):
-        yield left + float(node.get("x", 0))
+@pytest.mark.parametrize("form", [float, np.float32, mt.constant])
+@pytest.mark.parametrize("power", [-149, -30, 24, 31, 64, 73, 127])
+def test_bits_does_not_say_that_a_power_of_two_is_rounded(form, power):
+    assert "cannot hold" not in words(viz.bits(form(2.0**power), "float32", "float64"))
+
+
+def drawn_bits(view):
+    """The upper bits, and the value that a click on each of them sets."""
+    cells = [x for x in ElementTree.fromstring(view.to_svg()).iter() if x.get("data-set")]
+    return "".join(x[-1].text for x in cells), [x.get("data-set").split("=")[1] for x in cells]
+
+
+@given(st.data(), st.sampled_from(["float16", "float32", "float64", "int8", "int64", "uint64"]))
+def test_a_click_flips_that_bit_and_no_other(data, dtype):
+    start = data.draw(hnp.from_dtype(np.dtype(dtype)))
+    view = viz.bits(start, cast_to="float64" if "float" in dtype else dtype)
+    pattern, clicks = drawn_bits(view)
+    assert int(pattern, 2) == start.view(f"u{start.itemsize}")
+    for place in data.draw(st.lists(st.integers(0, len(pattern) - 1), max_size=3)):
+        expected = int(pattern, 2) ^ (1 << len(pattern) - 1 - place)
+        pattern, clicks = drawn_bits(view.set(value=clicks[place]))
+        assert int(pattern, 2) == expected
+        assert "cannot hold" not in words(view) and width(view) <= 590
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_every_bit_of_infinity_flips_and_the_code_makes_those_bits(dtype):
+    view = viz.bits(float("inf"), dtype)
+    pattern, clicks = drawn_bits(view)
+    for place, click in enumerate(clicks):
+        expected = int(pattern, 2) ^ (1 << len(pattern) - 1 - place)
+        assert int(drawn_bits(view.set(value=click))[0], 2) == expected
+        code = re.search(r"x = (.*?) sign", words(view))[1]
+        made = np.asarray(eval(code, {"mt": mt, "np": np}).numpy())
+        assert made.view(f"u{made.itemsize}") == expected
+
+
+def test_a_refused_dtype_changes_nothing():
+    view = viz.bits(0.1)
+    before = view.to_svg(), view.settings
+    with pytest.raises(ValueError, match="whole numbers"):
+        view.set(dtype="int8")
+    assert (view.to_svg(), view.settings) == before
+
+
+def places(node, left=0.0, top=0.0):
+    """Each part of a picture, and where it stands."""
+    if move := node.get("transform"):
+        x, y = map(float, re.findall(r"-?[\d.]+", move))
+        left, top = left + x, top + y
+    yield node, left, top
     for child in node:
-        yield from left_edges(child, left)
+        yield from places(child, left, top)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape"),
+    [
+        (lambda x, k: mt.nn.conv2d(x, k, 1, "VALID"), (2, 2, 2, 2)),
+        (lambda x, k: mt.nn.relu(mt.nn.conv2d(x / 2, k, 1, "SAME") + 1), (2, 3, 2, 1)),
+        (lambda x, k: mt.nn.avg_pool2d(mt.nn.conv2d(x, k, 1, "SAME"), 2, 1, "VALID"), (2, 3, 2, 2)),
+    ],
+)
+def test_flow_draws_images_and_filters_upright(function, shape):
+    root = ElementTree.fromstring(viz.flow(function, floats(2, 3, 3, 2), floats(*shape)).to_svg())
+    at = {node.get("data-set"): (x, y) for node, x, y in places(root)}
+    for cell in "x[1, {}, {}, 1]", "k[{}, {}, 1, 0]", "result[1, {}, {}, 0]":
+        corner, right, below = (at["cell=" + cell.format(*i)] for i in [(0, 0), (0, 1), (1, 0)])
+        assert 0 < right[0] - corner[0] < 70 and right[1] == corner[1]
+        assert 0 < below[1] - corner[1] < 30 and below[0] == corner[0]
+
+
+def test_text_wraps_between_words():
+    lines = {}
+    for node, _, top in places(ElementTree.fromstring(viz.text("the quick brown fox").to_svg())):
+        if node.get("data-key", "").startswith("c"):
+            lines[top] = lines.get(top, "") + "".join(node.itertext())
+    assert list(lines.values()) == ["the␣quick␣", "brown␣fox"]
+
+
+def left_edges(root):
+    """Where each drawn 0 or 1 stands."""
+    for node, left, _ in places(root):
+        if node.tag.endswith("}text") and node.text in ("0", "1"):
+            yield left + float(node.get("x", 0))
 
 
 @pytest.mark.parametrize("dtype", [mt.uint16, mt.int32, mt.int64])
