@@ -1,5 +1,7 @@
 """The exercises of the chapter on graphs. Reading on gives the solutions away."""
 
+from unittest import mock
+
 import numpy as np
 
 import minitensor as mt
@@ -55,7 +57,7 @@ def _(a, b):
 def build(formula):
     """The tensor `x`, and the result of a formula in `x` and `y`, in a new graph."""
     with mt.Graph().as_default():
-        x, y = mt.constant([1.0, 2.0], name="x"), mt.constant([3.0, 4.0], name="y")
+        x, y = mt.constant([1.0, 2.0], name="x"), v1.placeholder(mt.float32, [2], name="y")
         return x, FORMULAS[formula](x, y)
 
 
@@ -67,6 +69,10 @@ FORMULAS = {
     "sin(x) + cos(y)": lambda x, y: mt.sin(x) + mt.cos(y),
     "(y - x) * exp(x) + y": lambda x, y: (y - x) * mt.exp(x) + y,
     "y + exp(sin(-x))": lambda x, y: y + mt.exp(mt.sin(-x)),
+    "2 * y - x": lambda x, y: 2 * y - x,
+    "add_n([x, x, exp(sin(y))])": lambda x, y: mt.add_n([x, x, mt.exp(mt.sin(y))]),
+    "s = -x; s + exp(sin(s))": lambda x, y: (s := -x) + mt.exp(mt.sin(s)),
+    "exp(x), in a graph that also has sin(-y)": lambda x, y: [mt.exp(x), mt.sin(-y)][0],
 }
 
 
@@ -83,7 +89,7 @@ def users_of_x(function, graph):
 
 
 @exercise(
-    lambda: [("-x",), ("x",), ("x * x",), ("(y - x) * exp(x) + y",), (HALVES,)],
+    lambda: [(formula,) for formula in [*FORMULAS, HALVES]],
     hints=[
         "Go through `tensor.graph.get_operations()`, which is in the right order already.",
         "Keep a node if `any` of its `inputs` is the tensor.",
@@ -139,7 +145,17 @@ def longest_path(tensor, combine=max):
 
 @seconds_for.mistake("That is the time for one core. Independent branches can run at once.")
 def _(tensor):
+    return sum(bool(node.inputs) for node in mt.graph.nodes.ancestors([tensor]))
+
+
+@seconds_for.mistake("You add up the times of the inputs. A node waits only for the slowest.")
+def _(tensor):
     return longest_path(tensor, sum)
+
+
+@seconds_for.mistake("That is the time for the whole graph. Count only what `tensor` needs.")
+def _(tensor):
+    return max(longest_path(node.outputs[0]) for node in tensor.graph.get_operations())
 
 
 @seconds_for.mistake("That is one second too many. A node with no inputs takes no time.")
@@ -150,15 +166,27 @@ def _(tensor):
 # Sessions and feeds
 
 
+def is_open(session):
+    try:
+        session.run([])
+    except RuntimeError:
+        return False
+    return True
+
+
 def tabulate(function, values):
-    with v1.Session(graph=mt.Graph()) as session:
+    with mt.Graph().as_default() as graph:
         x = v1.placeholder(mt.float32, [], name="x")
-        table = function(session, x, x * x + 1, values)
-    return {"the table of y = x * x + 1": table}
+        y = x * x + 1
+    session = v1.Session(graph=graph)
+    return {
+        "the table of y = x * x + 1": function(session, x, y, values),
+        "whether the Session is still open": is_open(session),
+    }
 
 
 @exercise(
-    lambda: [([3.0],), ([2.0, -1.0, 0.5],), ([],)],
+    lambda: [([3.0],), ([2.0, -1.0, 0.5, 2.0],), ([],)],
     hints=[
         "`x` takes one number at a time, so each value needs a run of its own.",
         "The fetch is `y`. The feeds are a dictionary whose key is the tensor `x`.",
@@ -182,6 +210,12 @@ def _(session, x, y, values):
 @table_of.mistake("Each result is in a list of its own. Fetch `y`, and not `[y]`.")
 def _(session, x, y, values):
     return [session.run([y], {x: value}) for value in values]
+
+
+@table_of.mistake("The table is right, but the Session is closed now. A `with` block closes it.")
+def _(session, x, y, values):
+    with session:
+        return [session.run(y, {x: value}) for value in values]
 
 
 def split_the_bill(function, fares, ages):
@@ -228,7 +262,10 @@ def ask_of_the_taxi(function, fetch, fed):
         km = v1.placeholder(mt.float32, [None], name="km")
         fare, fuel = minutes * 0.25 + km * 1.5 + 3.0, km * 0.5
         named = {"km": km, "minutes": minutes, "fare": fare, "fuel": fuel, "profit": fare - fuel}
-    return function(named[fetch], [named[name] for name in fed])
+        # Two outputs of one node: a feed for the one does not give the other.
+        named["half 0 of fuel"], named["half 1 of fuel"] = mt.split(fuel, 2)
+    given = [named[name] for name in fed]
+    return {"the result": function(named[fetch], given), "the length of `fed`": len(given)}
 
 
 @exercise(
@@ -240,6 +277,7 @@ def ask_of_the_taxi(function, fetch, fed):
         ("profit", ["fare"]),
         ("profit", ["fare", "fuel"]),
         ("fare", ["fare"]),
+        ("half 1 of fuel", ["half 0 of fuel"]),
     ],
     hints=[
         "Keep a list of tensors to visit. At first it holds only `fetch`.",
@@ -335,14 +373,18 @@ def _(amount):
 def take_two_steps(function, starts, rate):
     with v1.Session(graph=mt.Graph()) as session:
         variables = [v1.Variable(start) for start in starts]
-        loss = mt.square(sum((i + 1) * mt.reduce_sum(v) for i, v in enumerate(variables)) - 3)
+        other = v1.Variable(3.0)
+        loss = mt.square(sum((i + 1) * mt.reduce_sum(v) for i, v in enumerate(variables)) - other)
         step = function(loss, variables, rate)
-        if step is None:
-            raise TypeError("The function should return a node, but it gave None.")
+        if not isinstance(step, mt.Operation) and not is_symbolic(step):
+            raise TypeError(f"The function should return one node, but it gave {step!r}.")
         session.run(v1.global_variables_initializer())
         session.run(step)
         session.run(step)
-        return {"the Variables after two runs": session.run(variables)}
+        return {
+            "the Variables after two runs": session.run(variables),
+            "a Variable that is not in the list": session.run(other),
+        }
 
 
 @exercise(
@@ -372,13 +414,29 @@ def _(loss, variables, rate):
 
 @descent_step.mistake("That walks uphill. Subtract the gradient times the rate.")
 def _(loss, variables, rate):
-    return v1.train.GradientDescentOptimizer(-rate).minimize(loss)
+    return v1.train.GradientDescentOptimizer(-rate).minimize(loss, var_list=variables)
+
+
+@descent_step.mistake("A Variable that is not in `variables` moved too. Update only those.")
+def _(loss, variables, rate):
+    return v1.train.GradientDescentOptimizer(rate).minimize(loss)
 
 
 def some_tables():
     tiny = [[1.0], [2.0]], [3.0, 5.0], 1
     wide = [[1.0, 0.0], [0.5, -1.0], [-1.0, 2.0]], [2.0, 4.5, -3.0], 20
     return [(np.float32(inputs), np.float32(targets), n) for inputs, targets, n in [tiny, wide]]
+
+
+def watch_the_sessions(function, inputs, targets, steps):
+    default_graph = v1.get_default_graph()
+    with mock.patch.object(v1.Session, "run", autospec=True, side_effect=v1.Session.run) as run:
+        result = function(inputs, targets, steps)
+    graphs = {call.args[0].graph for call in run.call_args_list}
+    return {
+        "the result": result,
+        "whether a Session ran a new graph": bool(graphs - {default_graph}),
+    }
 
 
 @exercise(
@@ -388,7 +446,7 @@ def some_tables():
         "fetch the Variables before the Session closes.",
         "With `w` of shape `(k,)`, `mt.reduce_sum(x * w, axis=1) + b` has the shape `(n,)`.",
     ],
-    without=["GradientTape"],
+    observe=watch_the_sessions,
 )
 def fit(inputs, targets, steps):
     with mt.Graph().as_default() as graph:
@@ -431,7 +489,19 @@ def _(inputs, targets, steps):
 
 @fit.mistake("Nothing was learned. Run the step, and run the initializer only once, before it.")
 def _(inputs, targets, steps):
-    return np.zeros(inputs.shape[1], np.float32), 0.0
+    return fit_with(lambda p, y: mt.reduce_mean((p - y) ** 2), inputs, targets, 0)
+
+
+@fit.mistake(
+    "The numbers are right, but no Session ran a graph of your own. Build in a new `mt.Graph()`, "
+    "and train in a Session for it."
+)
+def _(inputs, targets, steps):
+    weights, bias = np.zeros(inputs.shape[1], np.float32), 0.0
+    for _ in range(steps):
+        errors = inputs @ weights + bias - targets
+        weights, bias = weights - 0.2 * errors @ inputs / len(inputs), bias - 0.2 * errors.mean()
+    return weights, bias
 
 
 # Tracing
@@ -443,12 +513,12 @@ def keep_two_records(function, temperatures):
         raise TypeError("Return a function that was made with mt.function, and do not call it.")
     return {
         "the list of records": mt.stack([first(mt.constant(x)) for x in temperatures]),
-        "the record of a second keeper, given -40": mt.identity(second(mt.constant(-40.0))),
+        "the record of a second keeper, given -273": mt.identity(second(mt.constant(-273.0))),
     }
 
 
 @exercise(
-    lambda: [([5.0, 3.0],), ([-8.0, -12.0, 4.0, 2.5, 9.0],)],
+    lambda: [([5.0, 3.0],), ([-8.0, -12.0, 4.0, 2.5, 1.0, 3.0, 9.0],)],
     hints=[
         "Make a Variable in `make_record_keeper`, and define the traced function after it.",
         "`mt.maximum` chooses without an `if`. Assign its result to the Variable.",
@@ -481,6 +551,7 @@ def some_arguments():
     return [
         ([c(1.0), c(2.0)],),
         ([3, 4, 3],),
+        ([mt.ones([2, 3]), mt.ones([3, 2]), mt.ones([2, 5]), mt.zeros([2, 3])],),
         ([c(1), c(1.0), 1, c([1.0]), c([5.0]), c([1.0, 2.0]), 2, c(2)],),
     ]
 
@@ -512,7 +583,13 @@ def trace_and_call(function, room, target, minutes):
 
 
 @exercise(
-    lambda: [(17.0, 20.0, 1), (15.0, 20.0, 0), (16.0, 20.0, 3), (23.0, 21.25, 9)],
+    lambda: [
+        (17.0, 20.0, 1),
+        (15.0, 20.0, 0),
+        (16.0, 20.0, 3),
+        (23.0, 21.25, 9),
+        (-4.0, 7.25, 123),
+    ],
     hints=[
         "`range(minutes)` needs a number while tracing. Use `mt.while_loop`, with two tensors that "
         "change: the temperature, and a count of the minutes.",
