@@ -1,6 +1,8 @@
 """The exercises of the chapter on memory. Reading on gives the solutions away."""
 
+import contextlib
 import gc
+import tracemalloc
 
 import numpy as np
 
@@ -13,15 +15,19 @@ def bytes_in_use():
     return mt.memory().num_bytes
 
 
-def numbered(*shape):
-    return mt.constant(np.arange(np.prod(shape), dtype=np.float32).reshape(shape))
+def numbered(*shape, dtype=mt.float32):
+    return mt.constant(np.arange(np.prod(shape)).reshape(shape).astype(dtype.name))
 
 
 # Buffers and views
 
 
+# So large that an attempt to make it fails at once, and does not fill the machine's memory.
+TOO_LARGE = [900_000, 500_000, 7_000]
+
+
 @exercise(
-    lambda: [([3], mt.float32), ([], mt.int64), ([4, 0], mt.uint8), ([9000, 500, 700], mt.float16)],
+    lambda: [([3], mt.float32), ([], mt.int64), ([4, 0], mt.uint8), (TOO_LARGE, mt.float16)],
     hints=["Multiply all the sizes. A scalar has one element.", "`dtype.size` is in bytes."],
 )
 def bytes_for(shape, dtype):
@@ -46,14 +52,14 @@ def _(shape, dtype):
     return 4 * int(np.prod(shape))
 
 
-def cut_and_drop(function, n, i):
+def cut_and_drop(function, n, dtype, i):
     before = bytes_in_use()
-    middle = function(numbered(n, 8, 8), i)
+    middle = function(numbered(n, 8, 8, dtype=dtype), i)
     return {"the result": middle, "the number of bytes that it holds": bytes_in_use() - before}
 
 
 @exercise(
-    lambda: [(1, 0), (3, 2), (5, 1)],
+    lambda: [(1, mt.float32, 0), (3, mt.uint8, 2), (5, mt.float64, 1)],
     hints=[
         "A slice stops before its end, so rows 2 to 5 are `2:6`.",
         "A slice is a view. Section 3 shows how to give it a buffer of its own.",
@@ -123,7 +129,10 @@ def which_are_left(function, length, count):
     given = list(frames)
     function(given, count)
     left = [i for i, frame in enumerate(frames) if not frame.is_disposed]
-    return {"the list of the frames still usable": str(left), "the length of `frames`": len(given)}
+    return {
+        "the list of the frames still usable": str(left),
+        "whether the list `frames` is unchanged": list(map(id, given)) == list(map(id, frames)),
+    }
 
 
 @exercise(
@@ -166,11 +175,12 @@ def mix_on_a_card(function, values):
         card.append(card[-2] + card[-1])
         return card[-1]
 
+    result = function(frames, mix)
     return {
-        "the result": function(frames, mix),
+        "the result": result,
         "the number of frames still usable": count_alive(frames),
-        "the number of new tensors left": count_alive(card),
-        "the most tensors left over at a call of `mix`": max(crowds),
+        "the number of other new tensors left": count_alive(x for x in card if x is not result),
+        "the number of tensors too many at a call of `mix`": max(max(crowds) - 1, 0),
     }
 
 
@@ -221,7 +231,8 @@ def tidy_a_card(function, older, made, fn_returns):
     everything = list(card)
 
     def fn():
-        new = [mt.ones([1]) for _ in range(made)]
+        new = [mt.ones([1]) for _ in range(made - 1)]
+        new.append(mt.identity(new[-1]))  # another tensor, with the same buffer
         card.extend(new)
         everything.extend(new)
         if fn_returns == "an error":
@@ -229,16 +240,22 @@ def tidy_a_card(function, older, made, fn_returns):
         is_list = isinstance(fn_returns, list)
         return [everything[i] for i in fn_returns] if is_list else everything[fn_returns]
 
+    def place_of(x):
+        if isinstance(x, list):
+            return f"[{', '.join(map(place_of, x))}]"
+        places = [f"card[{i}]" for i, y in enumerate(everything) if x is y]
+        return places[0] if places else repr(x)
+
     try:
-        result = function(fn, card)
+        result = place_of(function(fn, card))
     except ZeroDivisionError:
         result = "fn's error, raised"
     usable = [i for i, x in enumerate(everything) if not x.is_disposed]
-    return {"the list of the card's tensors still usable": str(usable), "the result": result}
+    return {"the list of the card's tensors still usable": str(usable), "what comes out": result}
 
 
 @exercise(
-    lambda: [(0, 2, 1), (2, 3, 3), (1, 4, [4, 2]), (1, 2, 0), (1, 2, "an error")],
+    lambda: [(0, 2, 1), (2, 3, 3), (1, 4, [4, 2]), (0, 3, [0]), (1, 2, 0), (1, 2, "an error")],
     hints=[
         "Note `len(card)` before the call. What comes after that position is new.",
         "Put the cleaning in the `finally` of a `try`. At first, there are no tensors to spare.",
@@ -276,6 +293,11 @@ def _(fn, card):
     return tidy_from(len(card), fn, card, lambda x, y: x == y)
 
 
+@my_tidy.mistake("A view of the result was spared. Spare only the very tensors that `fn` returns.")
+def _(fn, card):
+    return tidy_from(len(card), fn, card, lambda x, y: x.data_id == y.data_id)
+
+
 @my_tidy.mistake(
     "When `fn` raises an error, its tensors stay on the card. Use `try` and `finally`."
 )
@@ -295,9 +317,13 @@ def bytes_behind(note):
 
 
 def note_and_drop(function, images, digits):
-    notes = []
-    function(numbered(images, digits), notes)
-    return {"the notes": notes, "the number of bytes that they hold": sum(map(bytes_behind, notes))}
+    scores, notes = numbered(images, digits), [np.full(images, -1, np.float32)]
+    function(scores, notes)
+    return {
+        "the list of notes (one old, one new)": notes,
+        "the number of bytes that the last note holds": bytes_behind(notes[-1] if notes else None),
+        "whether `scores` is still usable": not scores.is_disposed,
+    }
 
 
 @exercise(
@@ -393,24 +419,51 @@ def _(step):
 IMAGE = 8 * 8 * 4  # bytes
 
 
+@contextlib.contextmanager
+def watching_arrays():
+    """Give a function that counts the bytes of new NumPy arrays, which `mt.memory` cannot see."""
+
+    def array_bytes():
+        traces = tracemalloc.take_snapshot().traces
+        return sum(x.size for x in traces if x.domain == np.lib.tracemalloc_domain)
+
+    was_tracing = tracemalloc.is_tracing()
+    tracemalloc.start()
+    try:
+        before = array_bytes()
+        yield lambda: array_bytes() - before
+    finally:
+        if not was_tracing:
+            tracemalloc.stop()
+
+
 def stream(function, losses, count):
     """Every pixel of an image equals its loss, so that a wrong choice is easy to read."""
     before, within_limit = bytes_in_use(), []
 
-    def batches():
+    def holds_at_most(images):
+        # Half an image more leaves room for the losses. Collecting is slow, so try without it.
+        limit = before + (images + 0.5) * IMAGE
+        return mt.memory().num_bytes <= limit or bytes_in_use() <= limit
+
+    def batches(array_bytes):
+        last = 0
         for row in losses:
-            # Half an image more leaves room for the losses.
-            within_limit.append(bytes_in_use() - before <= (len(row) + count + 0.5) * IMAGE)
+            # An answer that works in NumPy may have a copy or two of the last batch besides.
+            few_arrays = array_bytes() <= 3 * (last + count) * IMAGE
+            within_limit.append(holds_at_most(last + count) and few_arrays)
+            last = len(row)
             yield (
                 mt.constant(np.float32(row)[:, None, None] * np.ones([8, 8], "f")),
                 mt.constant(row),
             )
 
-    result = function(batches(), count)
+    with watching_arrays() as array_bytes:
+        result = function(batches(array_bytes), count)
     return {
         "the result": result,
-        "whether old batches were freed on the way": all(within_limit),
-        "whether the result is free of its batches": bytes_in_use() - before <= count * IMAGE,
+        "whether few enough images were held on the way": all(within_limit),
+        "whether the result is free of its batches": holds_at_most(count),
     }
 
 
@@ -418,7 +471,9 @@ def stream(function, losses, count):
     lambda: [
         ([[1.0, 3.0, 2.0]], 1),
         ([[4.0, 9.0, 8.0], [1.0, 2.0, 7.0], [3.0, 9.5, 0.5], [5.0, 6.0, 0.0]], 4),
-        ([[7.0, 1.0, 0.0], [2.0, 8.0, 3.0], [4.0, 5.0, 6.0], [0.5, 1.5, 2.5]], 2),
+        ([[7.0, 1.0, 0.0], [2.0, 8.0, 3.0], [4.0, 5.0, 6.0], [7.5]], 2),
+        # The hardest images are in different batches, so views of them would hold many batches.
+        ([[float(7 * i + j) for i in range(8)] for j in range(7)], 6),
     ],
     hints=[
         "Keep a list of pairs (loss, image). After each batch, sort it by the loss, and cut it "
