@@ -11,13 +11,13 @@ import nbformat
 from nbclient import NotebookClient
 
 from minitensor.course.folder import lesson_files, shipped_lessons
+from minitensor.course.notebooks import WIDGET
 
 # Whatever else Jupyter notes, such as the version of Python, would change from machine to machine.
 METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-WIDGET = "application/vnd.jupyter.widget-view+json"
 # A warning names the temporary file from which its cell was run.
 CELL_FILE = re.compile(r"\S*ipykernel_\d+[/\\]\d+\.py:")
 
@@ -30,11 +30,6 @@ def tidy(output: nbformat.NotebookNode) -> None:
         output.text = CELL_FILE.sub("line ", output.text)
 
 
-def is_progress_bar(output: nbformat.NotebookNode) -> bool:
-    """A bar is a widget with no picture to fall back on, and is gone when its cell ends."""
-    return set(output.get("data", {})) == {WIDGET, "text/plain"}
-
-
 def refresh(path: Path) -> None:
     """Execute one notebook in its own folder, and write it back."""
     notebook = nbformat.read(path, as_version=4)
@@ -44,10 +39,8 @@ def refresh(path: Path) -> None:
     ).execute()
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if not is_progress_bar(output)]
-            for output in cell.outputs:
-                tidy(output)
+        for output in cell.get("outputs", []):
+            tidy(output)
     nbformat.write(notebook, path)
 
 

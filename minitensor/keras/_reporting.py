@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,9 +39,12 @@ class Progress:
             raise ValueError(f'verbose is "auto", 0, 1 or 2, not {verbose!r}.')
         self._verbose, self._title, self._bar = verbose, title, None
         if verbose in ("auto", 1):
-            from tqdm.auto import tqdm  # a widget in a notebook, and text in a terminal
+            # Text, since a widget would be an error in a saved notebook. There, stderr is red.
+            from tqdm import tqdm
 
-            self._bar = tqdm(total=total, desc=title, unit="batch", leave=False)
+            in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
+            file = sys.stdout if in_notebook else sys.stderr
+            self._bar = tqdm(total=total, desc=title, unit="batch", leave=False, file=file)
 
     def advance(self, logs: Mapping[str, Any]) -> None:
         if self._bar is not None:

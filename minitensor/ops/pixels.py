@@ -10,6 +10,7 @@ import numpy as np
 
 from minitensor.core.dtypes import Array
 from minitensor.core.errors import DTypeError, InvalidArgumentError, ShapeError
+from minitensor.core.installing import install_command
 from minitensor.core.tensor import Tensor
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_tensor
@@ -45,7 +46,7 @@ def from_pixels(pixels: Any, num_channels: int = 3) -> Tensor:
 
 def _pillow() -> Any:
     if importlib.util.find_spec("PIL") is None:
-        raise ImportError("Reading an image file needs Pillow: pip install pillow")
+        raise ImportError(f"Reading an image file needs Pillow: {install_command('pillow')}")
     return importlib.import_module("PIL.Image")
 
 

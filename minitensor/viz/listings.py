@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import inspect
+import linecache
 import re
 import textwrap
 from typing import Any
@@ -65,7 +68,24 @@ def _read(obj: Any) -> str:
     try:
         return textwrap.dedent(inspect.getsource(obj)).rstrip()
     except (OSError, TypeError):
+        if inspect.isclass(obj) and obj.__module__ == "__main__" and (code := _read_cell(obj)):
+            return code
         raise TypeError(f"There is no Python source to show for {_name(obj)}.") from None
+
+
+def _read_cell(cls: type) -> str | None:
+    """`inspect` looks for a class in its module's file, and a notebook has cells instead."""
+    members = [inspect.unwrap(x) for x in vars(cls).values() if inspect.isfunction(x)]
+    # A method knows its cell. With none, try the latest first: a cell has no time of change.
+    cells = [x.__code__.co_filename for x in members if x.__qualname__.startswith(_name(cls))]
+    cells += [name for name, entry in reversed(linecache.cache.items()) if entry[1:2] == (None,)]
+    for lines in map(linecache.getlines, cells):
+        with contextlib.suppress(SyntaxError):
+            for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
+                if isinstance(node, ast.ClassDef) and node.name == cls.__name__:
+                    first = min(x.lineno for x in [node, *node.decorator_list])
+                    return textwrap.dedent("".join(lines[first - 1 : node.end_lineno])).rstrip()
+    return None
 
 
 def _highlight(code: str) -> list[list[tuple[str, str | None]]]:
@@ -123,6 +143,14 @@ class SourceView(View):
         return svg.tag(
             "pre",
             "\n".join(lines),
-            style="font-family: monospace",
+            style="font-family: monospace; white-space: pre-wrap; word-break: normal",
             class_="tex2jax_ignore mathjax_ignore",
         )
+
+    def _live_html(self) -> str:
+        return self._static_html()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        if self._controls():
+            return super()._repr_mimebundle_()
+        return {"text/plain": repr(self), "text/html": self._static_html()}

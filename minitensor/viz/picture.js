@@ -1,5 +1,5 @@
-// Pointing is answered here in the browser, so that it is instant. A click goes to Python, which
-// draws the picture again. `svg.live` writes the attributes that this reads.
+// Pointing is answered here in the browser, so that it is instant. `svg.live` writes the attributes
+// that this reads.
 
 function linksOf(part) {
   return (part.dataset.links ?? "").split(" ");
@@ -24,26 +24,3 @@ function followPointer(picture) {
   picture.addEventListener("pointerover", (event) => light(event.target.closest("[data-key]")));
   picture.addEventListener("pointerleave", () => light(null));
 }
-
-function render({ model, el }) {
-  const [problem, picture] = ["mt-problem", "mt-picture"].map((className) =>
-    el.appendChild(Object.assign(document.createElement("div"), { className })),
-  );
-  problem.setAttribute("role", "alert");
-  const showProblem = () => (problem.textContent = model.get("problem"));
-  const showPicture = () => {
-    picture.innerHTML = model.get("markup");
-    picture.classList.remove("pointing");
-  };
-  model.on("change:problem", showProblem);
-  model.on("change:markup", showPicture);
-  showProblem();
-  showPicture();
-  followPointer(picture);
-  picture.addEventListener("click", (event) => {
-    const setting = event.target.closest("[data-set]")?.dataset.set.match(/^(\w+)=(.*)$/);
-    if (setting) model.send({ name: setting[1], value: setting[2] });
-  });
-}
-
-export default { render };

@@ -6,13 +6,14 @@ import base64
 import functools
 import importlib.util
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from minitensor.core.context import context
 from minitensor.core.dispatch import quietly
+from minitensor.core.installing import install_command
 from minitensor.viz import svg
 
 
@@ -82,13 +83,13 @@ def require_packages() -> None:
     """Say what to install, unless it is there."""
     if missing := missing_packages():
         raise ImportError(
-            f"The visualizers need {', '.join(missing)}, from the lessons extra. In the folder of "
-            'minitensor\'s source, run: pip install ".[lessons]"'
+            f"The visualizers need {', '.join(missing)}, from the lessons extra. Run this in a "
+            f"terminal, and start Python again:\n    {install_command(*missing)}"
         )
 
 
 def asset(name: str) -> str:
-    """The script or the style sheet that makes a picture answer to the pointer."""
+    """A script or a style sheet of the pictures."""
     return resources.files("minitensor.viz").joinpath(name).read_text("utf-8")
 
 
@@ -141,6 +142,12 @@ class View:
 
     def set(self, **settings: Any) -> Self:
         """Work the controls from code, and return this view. A bad value changes nothing."""
+        self._set(settings)
+        if self._widget is not None:
+            self._widget.refresh()
+        return self
+
+    def _set(self, settings: dict[str, Any]) -> None:
         before = dict(self._state)
         try:
             for name, value in settings.items():
@@ -152,9 +159,6 @@ class View:
         except BaseException:
             self._state = before
             raise
-        if self._widget is not None:
-            self._widget.refresh()
-        return self
 
     def to_svg(self) -> str:
         """The picture as it is now, as the text of an SVG file."""
@@ -179,12 +183,19 @@ class View:
     def _static_html(self) -> str:
         return as_image(self._drawing)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        from minitensor.viz.widget import LiveView  # importing ipywidgets takes a while
+    def _live_html(self) -> str:
+        return svg.document(*self._drawing, on_paper=False)
 
-        self._widget = self._widget or LiveView(self)
-        forms = {"text/plain": repr(self), "text/html": self._static_html()}
-        return dict(self._widget.box._repr_mimebundle_()) | forms
+    def _shown(self) -> dict[str, Any]:
+        controls = [{"kind": type(x).__name__} | asdict(x) for x in self._controls()]
+        return {"markup": self._live_html(), "controls": controls}
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        from minitensor.viz.widget import Live  # importing ipywidgets takes a while
+
+        if self._widget is None:
+            self._widget = Live(self._shown, lambda name, value: self._set({name: value}))
+        return {"text/plain": repr(self), **self._widget.forms(self._static_html())}
 
     def __repr__(self) -> str:
         return f"<picture: {self.description}>"

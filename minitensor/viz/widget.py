@@ -1,96 +1,73 @@
-"""A view, live in Jupyter: ipywidgets for its controls, and anywidget for pointing and clicking."""
+"""The live form of an output, which takes the place of its still form while a kernel runs.
+
+JupyterLab saves a widget as a reference to the kernel, and shows "model not found" once that kernel
+is gone. So there the output is only the still, in an `<mt-live>` element, and `widget.js` finds
+that element. The notebook saves nothing but the still.
+"""
 
 from __future__ import annotations
 
-import dataclasses
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Callable
 from typing import Any
 
 import anywidget
-import ipywidgets
 import traitlets
+from IPython.core.getipython import get_ipython
 
-from minitensor.core.errors import OpError
 from minitensor.viz import lettering, svg
-from minitensor.viz.view import Choice, Control, Slider, Text, View, asset
+from minitensor.viz.view import asset
 
 
-class Picture(anywidget.AnyWidget):
-    _esm = asset("picture.js")
+class Live(anywidget.AnyWidget):
+    """`draw()` gives the markup and the controls. `change(name, value)` works one control."""
+
+    _esm = asset("picture.js") + asset("widget.js")
     _css = asset("picture.css")
 
-    markup = traitlets.Unicode().tag(sync=True)
-    problem = traitlets.Unicode().tag(sync=True)
+    anchor = traitlets.Unicode().tag(sync=True)
+    # One trait, so that the browser never has a picture without the controls that belong to it.
+    shown = traitlets.Dict().tag(sync=True)
 
-
-class LiveView:
-    """Keeps a view and its widgets in step, whichever of them is changed."""
-
-    def __init__(self, view: View) -> None:
-        self.view = view
-        self.picture = Picture()
-        self.picture.on_msg(lambda _, click, __: self.change(click["name"], click["value"]))
-        self.bar = ipywidgets.HBox(layout={"flex_flow": "row wrap", "align_items": "center"})
-        self.box = ipywidgets.VBox([self.bar, self.picture])
-        self._made: dict[Control, list[Any]] = {}
-        self._refreshing = False
-        self.refresh()
-
-    def change(self, name: str, value: Any) -> None:
-        if self._refreshing:
-            return
-        try:
-            self.view.set(**{name: value})
-        except (OpError, TypeError, ValueError) as error:
-            self.picture.problem = "\n".join(map(lettering.visible, str(error).split("\n")))
+    def __init__(
+        self, draw: Callable[[], dict[str, Any]], change: Callable[[str, Any], None] | None = None
+    ) -> None:
+        super().__init__(anchor=f"mt-{uuid.uuid4().hex}", shown=draw())
+        self._draw, self._change = draw, change
+        self.on_msg(lambda _, request, __: self._answer(**request))
 
     def refresh(self) -> None:
-        self._refreshing = True
+        self.shown = self.shown | self._draw()
+
+    def keep_refreshing(self) -> None:
+        """Draw again every second, whenever the kernel is idle. Only a change is sent."""
+        with contextlib.suppress(RuntimeError):  # outside a kernel, there is no event loop
+            asyncio.get_running_loop().call_later(1, self.keep_refreshing)
+        self.refresh()
+
+    def _answer(self, name: str, value: Any, ticket: str) -> None:
+        """The browser waits for its ticket before it asks again, so every request must get one."""
+        problem = ""
         try:
-            self._update_controls()
+            if self._change:
+                self._change(name, value)
+        except Exception as error:
+            problem = "\n".join(map(lettering.visible, (str(error) or repr(error)).split("\n")))
         finally:
-            self._refreshing = False
-        with self.picture.hold_sync():
-            self.picture.markup = svg.document(*self.view._drawing, on_paper=False)
-            self.picture.problem = ""
+            self.shown = self._draw() | {"ticket": ticket, "problem": problem}
 
-    def _update_controls(self) -> None:
-        # A control that changes only in value keeps its widget, and so keeps the keyboard's focus.
-        old, self._made = self._made, {}
-        for control in self.view._controls():
-            kind = dataclasses.replace(control, value=None)  # type: ignore[arg-type]
-            self._made[kind] = old.pop(kind) if kind in old else self._make(control)
-            self._made[kind][-1].value = control.value
-        self.bar.children = [widget for widgets in self._made.values() for widget in widgets]
-        for widgets in old.values():
-            for widget in widgets:
-                widget.close()
-
-    def _make(self, control: Control) -> list[Any]:
-        """The widgets for one control. The last of them holds its value."""
-        shared = {
-            "value": control.value,
-            "description": control.label or control.name,
-            "style": {"description_width": "initial"},
-            "layout": {"width": "auto" if isinstance(control, Choice) else "270px"},
-        }
-        if isinstance(control, Text):
-            widget = ipywidgets.Text(**shared)
-        elif isinstance(control, Choice):
-            widget = ipywidgets.Dropdown(options=control.options, **shared)
-        elif control.plays:
-            ends = {"min": control.low, "max": control.high, "value": control.value}
-            widget = ipywidgets.Play(step=control.plays, interval=120, show_repeat=False, **ends)
-        else:
-            widget = ipywidgets.IntSlider(min=control.low, max=control.high, **shared)
-        widget.add_class("mt-control").add_class(f"mt-{control.name}")
-        widget.observe(lambda event: self.change(control.name, event.new), "value")
-        if not (isinstance(control, Slider) and control.steps):
-            return [widget]
-        moves = {"Start": -control.high, "Back": -1, "Next": 1}
-        return [*[_button(label, widget, move) for label, move in moves.items()], widget]
+    def forms(self, still: str) -> dict[str, Any]:
+        """The output of a cell that shows this, by MIME type."""
+        if _asked_by_jupyterlab():
+            return {"text/html": svg.tag("mt-live", svg.tag("div", still), data_anchor=self.anchor)}
+        # Colab and VS Code run no script of a widget that is not displayed.
+        reference = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        return {"text/html": still, "application/vnd.jupyter.widget-view+json": reference}
 
 
-def _button(label: str, slider: Any, move: int) -> Any:
-    button = ipywidgets.Button(description=label, layout={"width": "auto"})
-    button.on_click(lambda _: setattr(slider, "value", slider.value + move))  # it stops at its ends
-    return button
+def _asked_by_jupyterlab() -> bool:
+    """JupyterLab, and Notebook 7, send `deletedCells` with each cell that they ask to run."""
+    request = getattr(get_ipython(), "parent_header", {})  # type: ignore[no-untyped-call]
+    return "deletedCells" in request.get("metadata", {})

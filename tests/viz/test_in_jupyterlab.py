@@ -1,11 +1,12 @@
 """Work each widget in a real JupyterLab, as a learner would, and see what changes."""
 
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.viz import lab
+from tests import lab
 
 expect.set_options(timeout=30_000)
 
@@ -31,21 +32,34 @@ CELLS = {
 }
 
 
+def serve(folder):
+    """A JupyterLab that knows nothing of minitensor, and keeps every cell in the page."""
+    settings = folder / ".home/CONFIG/labconfig/default_setting_overrides.json"
+    settings.parent.mkdir(parents=True, exist_ok=True)
+    overrides = {
+        "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
+        "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
+    }
+    settings.write_text(json.dumps(overrides), "utf-8")
+    environment = lab.private_environment(folder / ".home") | {"PYTHONPATH": str(lab.CHECKOUT)}
+    return lab.serve(lab.PLAIN_LAB, folder, environment)
+
+
 @pytest.fixture(scope="module")
 def page(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     lab.write_notebook(folder / "views.ipynb", [SETUP, *CELLS.values()])
-    with lab.serve(folder) as address:
-        page = lab.open_notebook(browser, address("views.ipynb"))
+    with serve(folder) as address:
+        page = lab.open_notebook(browser, address("lab/tree/views.ipynb"))
         lab.execute(page, "notebook:run-all-cells")
-        expect(page.locator(".mt-picture svg")).to_have_count(len(CELLS) - 1)
+        expect(page.locator(".mt-picture")).to_have_count(len(CELLS) - 1)
         yield page
 
 
 class Output:
     def __init__(self, page, name):
         self.root = page.locator(".jp-Cell-outputArea").nth(list(CELLS).index(name) + 1)
-        self.picture = self.root.locator(".mt-picture svg")
+        self.picture = self.root.locator(".mt-picture")
         self.problem = self.root.locator(".mt-problem")
 
     def box(self, control):
@@ -55,7 +69,7 @@ class Output:
         self.root.locator(f".mt-{control} select").select_option(label=label)
 
     def slide(self, control, key):
-        self.root.locator(f".mt-{control} .noUi-handle").press(key)
+        self.root.locator(f".mt-{control} input").press(key)
 
     def press(self, label):
         self.root.get_by_role("button", name=label).click()
@@ -194,7 +208,7 @@ def test_pages(view):
     view.part("stage=trace").click()
     view.shows("Relu")
     view.press("Next")
-    expect(view.root.locator(".mt-page .widget-readout")).to_have_text("2")
+    expect(view.root.locator(".mt-page output")).to_have_text("2")
     expect(view.picture).not_to_contain_text("SparseSoftmax")
     view.press("Start")
     view.shows("SparseSoftmax")
@@ -228,10 +242,23 @@ def test_playground(view):
     expect(view.problem).to_contain_text("1 to 64 units")
     view.box("layers").fill("4")
     view.shows("Dense(4,")
-    play = view.root.locator(".mt-steps button").first
-    play.click()
+    view.press("Play")
     view.shows(re.compile(r"After \d{2,} steps, (59|60) of 60"))
-    play.click()
+
+    # What is being typed, and the message about it, outlast the steps that follow.
+    view.box("layers").fill("4, x")
+    expect(view.problem).to_contain_text("Cannot read")
+    view.box("layers").blur()
+    steps = int(view.box("steps").input_value())
+    view.shows(re.compile(rf"After ({'|'.join(map(str, range(steps + 15, steps + 200, 5)))}) st"))
+    expect(view.box("layers")).to_have_value("4, x")
+    expect(view.problem).to_contain_text("Cannot read")
+
+    view.press("Reset")
+    view.shows("After 0 steps")
+    view.root.page.wait_for_timeout(500)
+    view.shows("After 0 steps")
+    expect(view.box("layers")).to_have_value("4")
 
 
 def test_source(view):
@@ -245,3 +272,33 @@ def test_ink_follows_the_theme(page):
     expect(words).to_have_css("fill", "rgba(0, 0, 0, 0.87)")
     lab.execute(page, "apputils:change-theme", theme="JupyterLab Dark")
     expect(words).to_have_css("fill", "rgb(255, 255, 255)")
+
+
+def test_a_notebook_of_ones_own_keeps_its_pictures(browser, tmp_path):
+    fit = """model = mt.keras.Sequential([mt.keras.layers.Dense(1)])
+model.compile("sgd", "mse")
+model.fit(mt.ones([64, 2]), mt.ones([64, 1]), epochs=2)"""
+    note = 'class Note:\n    """Mine."""\n\nviz.source(Note)'
+    lab.write_notebook(tmp_path / "own.ipynb", [SETUP, CELLS["bits"], CELLS["source"], note, fit])
+    with serve(tmp_path) as address:
+        page = lab.open_notebook(browser, address("lab/tree/own.ipynb"))
+        lab.execute(page, "notebook:run-all-cells")
+        expect(page.locator(".mt-picture")).to_have_count(2)
+        lab.save(page)
+        assert "jupyter.widget" not in (tmp_path / "own.ipynb").read_text("utf-8")
+
+        page.reload()  # the kernel still runs, so the pictures come back to life
+        page.locator('[data-key="bit0"]').click()
+        expect(page.locator(".mt-value input")).to_have_value("-1.5")
+        page.evaluate(f"{lab.NOTEBOOK}.sessionContext.restartKernel()")
+        expect(page.locator(".mt-picture")).to_have_count(0)
+        expect(page.locator("mt-live img")).to_be_visible()
+        page.close()
+    with serve(tmp_path) as address:
+        page = lab.open_notebook(browser, address("lab/tree/own.ipynb"))
+        outputs = page.locator(".jp-Cell-outputArea")
+        expect(outputs.nth(1).locator("img")).to_be_visible()
+        expect(outputs.nth(2)).to_contain_text("def multiply")
+        expect(outputs.nth(3)).to_contain_text('"""Mine."""')
+        expect(outputs.nth(4)).to_contain_text("Epoch 2/2")
+        expect(page.get_by_text("widget")).to_have_count(0)
