@@ -24,7 +24,8 @@ def check(requirement: str, scratch: Path) -> None:
     programs = scratch / "env" / ("Scripts" if os.name == "nt" else "bin")
     subprocess.run(["uv", "pip", "install", "-q", "-p", scratch / "env", requirement], check=True)
     private = {f"JUPYTER_{kind}_DIR": str(scratch / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
-    place = {"cwd": scratch, "env": os.environ | private}
+    private["XDG_STATE_HOME"] = str(scratch)  # where the user's courses are listed
+    place = {"stdin": subprocess.DEVNULL, "cwd": scratch, "env": os.environ | private}
 
     port, token = free_port(), secrets.token_hex()
     options = ["--no-browser", "--ip=127.0.0.1", "--port", str(port), "--log-level=ERROR"]

@@ -11,10 +11,12 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from minitensor.course.folder import lesson_files, shipped_lessons
+from minitensor.viz import svg
+from minitensor.viz.view import missing_packages
 
 _FACTS = re.compile(r"# (?P<title>.+)\n\n\*(?P<minutes>\d+) minutes\.(?P<needs>.*)\*")
 
@@ -68,38 +70,56 @@ def lessons_in(folder: Path) -> list[Lesson]:
 
 
 class Overview:
-    """A table of the lessons. It shows as Markdown in a notebook."""
+    """A table of the lessons, and of the exercises that are solved.
+
+    A count that was saved would be false tomorrow. So a notebook saves only the lessons, and shows
+    the count while its kernel runs.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self._rows = [
-            "| | Lesson | Minutes | Read first | Exercises solved |",
-            "|---|:--|--:|:--|:--|",
-        ]
-        self._solved = self._total = 0
-        for chapter, lessons in itertools.groupby(lessons_in(folder), lambda x: x.path.parent):
-            name = chapter.name.partition("_")[2].replace("_", " ").capitalize()
-            self._rows.append(f"| | **{_as_text(name or chapter.name)}** | | | |")
-            for lesson in lessons:
-                self._add(lesson, folder / chapter / ".solved")
+        self._folder, self._lessons = folder.resolve(), lessons_in(folder)
 
-    def _add(self, lesson: Lesson, solved: Path) -> None:
-        done = [(solved / name).exists() for name in lesson.exercises]
-        self._solved, self._total = self._solved + sum(done), self._total + len(done)
-        link = f"[{_as_text(lesson.title)}]({quote(lesson.path.as_posix())})"
-        marks = "".join("●" if is_done else "○" for is_done in done)
-        cells = [number_of(lesson.path), link, str(lesson.minutes), ", ".join(lesson.needs), marks]
-        self._rows.append(f"| {' | '.join(cells)} |")
+    def _solved(self, lesson: Lesson) -> list[bool]:
+        marks = self._folder / lesson.path.parent / ".solved"
+        return [(marks / name).exists() for name in lesson.exercises]
 
     def __repr__(self) -> str:
-        return f"You have solved {self._solved} of {self._total} exercises."
+        solved = [is_solved for lesson in self._lessons for is_solved in self._solved(lesson)]
+        return f"You have solved {sum(solved)} of {len(solved)} exercises."
 
-    def _repr_markdown_(self) -> str:
-        return "\n".join([f"**{self!r}**\n", *self._rows])
+    def _html(self, with_progress: bool) -> str:
+        titles = ["", "Lesson", "Minutes", "Read first", *["Exercises solved"] * with_progress]
+        rows = [_row("th", titles)]
+        for chapter, lessons in itertools.groupby(self._lessons, lambda x: x.path.parent):
+            name = svg.tag("b", svg.escape(chapter_name(chapter)))
+            rows.append(_row("td", ["", name, *[""] * (len(titles) - 2)]))
+            rows += [_row("td", self._cells(lesson)[: len(titles)]) for lesson in lessons]
+        heading = repr(self) if with_progress else "Run this cell to see what you have solved."
+        parts = svg.tag("p", svg.tag("b", heading)) + svg.tag("table", "".join(rows))
+        return svg.tag("div", parts, class_="tex2jax_ignore mathjax_ignore")
+
+    def _cells(self, lesson: Lesson) -> list[str]:
+        link = svg.tag("a", svg.escape(lesson.title), href=quote(lesson.path.as_posix()))
+        marks = "".join("●" if is_solved else "○" for is_solved in self._solved(lesson))
+        return [number_of(lesson.path), link, str(lesson.minutes), ", ".join(lesson.needs), marks]
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        if missing_packages():
+            return {"text/html": self._html(with_progress=True)}
+        from minitensor.viz.widget import Live  # importing ipywidgets takes a while
+
+        live = Live(lambda: {"markup": self._html(with_progress=True), "controls": []})
+        live.keep_refreshing()  # exercises are solved in other notebooks
+        return {"text/plain": "<the map of the course>", **live.forms(self._html(False))}
 
 
-def _as_text(words: str) -> str:
-    """Keep a title from ending its link or its cell of the table, or from opening a tag."""
-    return re.sub(r"[|<\[\]]", lambda found: f"&#{ord(found[0])};", words)
+def _row(kind: str, cells: list[str]) -> str:
+    return svg.tag("tr", "".join(svg.tag(kind, x or " ", style="text-align: left") for x in cells))
+
+
+def chapter_name(chapter: Path) -> str:
+    """The folder 02_indexing is "Indexing"."""
+    return chapter.name.partition("_")[2].replace("_", " ").capitalize() or chapter.name
 
 
 def overview(folder: str | os.PathLike[str] = ".") -> Overview:

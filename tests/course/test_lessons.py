@@ -60,14 +60,14 @@ def test_the_tour_reaches_95_percent_through_a_kernel():
 
 def test_binder_opens_the_first_lesson():
     workspace = json.loads((ROOT.parent / "binder/workspace.json").read_text(encoding="utf-8"))
-    name = f"notebook:lessons/{folder.first_lesson().as_posix()}"
+    name = f"notebook:{folder.DEFAULT_NAME}/{folder.first_lesson().as_posix()}"
     assert workspace["data"]["layout-restorer:data"]["main"]["current"] == name
     assert workspace["data"][name]["data"]["path"] == name.removeprefix("notebook:")
 
 
 def test_a_learner_finds_the_index():
     workspace = json.loads((ROOT.parent / "binder/workspace.json").read_text(encoding="utf-8"))
-    name = "notebook:lessons/index.ipynb"
+    name = f"notebook:{folder.DEFAULT_NAME}/index.ipynb"
     assert name in workspace["data"]["layout-restorer:data"]["main"]["dock"]["widgets"]
     assert workspace["data"][name]["data"]["path"] == name.removeprefix("notebook:")
     opening = nbformat.read(ROOT / folder.first_lesson(), as_version=4).cells[0].source

@@ -1,5 +1,6 @@
 """The map of the course, and the marks that solved exercises leave in a learner's folder."""
 
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -24,12 +25,13 @@ def negative_of(home):
 
 
 def table(home):
-    return mt.course.overview(home)._repr_markdown_()
+    return mt.course.overview(home)._html(with_progress=True)
 
 
 def row(home, number):
-    (found,) = [line for line in table(home).split("\n") if line.startswith(f"| {number} |")]
-    return [cell.strip() for cell in found.split("|")[2:-1]]
+    rows = [re.findall(r"<td[^>]*>(.*?)</td>", line) for line in table(home).split("<tr>")]
+    (found,) = [cells for cells in rows if cells[:1] == [number]]
+    return found[1:]
 
 
 def edit(path, opening, *code):
@@ -38,10 +40,16 @@ def edit(path, opening, *code):
     nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
 
 
-def test_the_saved_index_shows_the_whole_course_with_nothing_solved(home):
-    cells = nbformat.read(home / "index.ipynb", as_version=4).cells
-    (saved,) = [cell.outputs[0].data for cell in cells if "course.overview()" in cell.source]
-    assert saved["text/markdown"] == table(home), "Refresh lessons/index.ipynb."
+def test_the_map_in_the_index_has_every_lesson(home):
+    opening = nbformat.read(home / "index.ipynb", as_version=4).cells[0].source
+    links = re.findall(r"\[(.+?)\]\((.+?)\)", opening.partition("## The map")[2])
+    assert links == [(x.title, x.path.as_posix()) for x in progress.lessons_in(home)]
+
+
+def test_a_notebook_saves_the_lessons_and_no_count(home):
+    saved = str(mt.course.overview(home)._repr_mimebundle_())
+    assert "1_slices.ipynb" in saved
+    assert not re.search(r"\d+ of \d+|○|●", saved)
 
 
 def test_every_lesson_is_listed_after_those_that_it_needs(home):
@@ -83,9 +91,9 @@ def test_an_exercise_outside_a_file_leaves_no_mark(tmp_path, monkeypatch):
 def test_a_teachers_lesson_is_listed_and_its_title_stays_text(home):
     opening = "# a | b] <i>\n\n*15 minutes. Read first: [x](../02_indexing/1_slices.ipynb).*"
     edit(home / "99_our_class/2_new one.ipynb", opening, *["exercises.a.check(a)"] * 2)
-    link = "[a &#124; b&#93; &#60;i>](99_our_class/2_new%20one.ipynb)"
+    link = '<a href="99_our_class/2_new%20one.ipynb">a | b] &lt;i&gt;</a>'
     assert row(home, "99.2") == [link, "15", "2.1", "○"]
-    assert "| **Our class** |" in table(home)
+    assert "<b>Our class</b>" in table(home)
 
 
 def test_an_exercise_that_a_teacher_adds_to_a_lesson_is_counted(home):
