@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import ctypes
 import functools
 import importlib
 import sys
@@ -58,6 +59,8 @@ def _is_compiling(frame: FrameType | None) -> bool:
     """Importing and compiling can take many seconds, however good the answer is."""
     while frame is not None:
         module = str(frame.f_globals.get("__name__"))
+        if module == "minitensor.course.running":
+            break  # the check itself may be part of an import
         if module == "numba.core.compiler_lock" or module.endswith("importlib._bootstrap"):
             return True
         frame = frame.f_back
@@ -75,6 +78,12 @@ def _psutil() -> Any:
 
 def _megabytes_in_use() -> float:
     return float(_psutil().Process().memory_info().rss / 1e6) if _psutil() else 0.0
+
+
+def release_memory() -> None:
+    """Linux's allocator keeps what was freed, so each endless loop would raise the next's limit."""
+    if sys.platform == "linux" and hasattr(c_library := ctypes.CDLL(None), "malloc_trim"):
+        c_library.malloc_trim(0)
 
 
 class Console:

@@ -38,6 +38,12 @@ def returns_nothing(code: CodeType, offset: int) -> bool:
     return "CONST" in value.opname and value.argrepr == "None"
 
 
+@functools.lru_cache
+def jumps_back(code: CodeType) -> dict[int, int]:
+    """The offset of each jump back to the top of a loop, and the offset of that top."""
+    return {x.offset: x.argval for x in dis.get_instructions(code) if x.opname == "JUMP_BACKWARD"}
+
+
 def is_installed(names: Mapping[str, Any]) -> bool:
     """Whether these are the globals of a module of Python or of a package, and not a learner's."""
     return _is_installed(names.get("__name__"), names.get("__file__"))

@@ -22,7 +22,7 @@ from minitensor.core.callers import Line
 from minitensor.core.context import context
 from minitensor.course import reading
 from minitensor.course.comparing import Outcome
-from minitensor.course.limits import Budget, Console, Stopped
+from minitensor.course.limits import Budget, Console, Stopped, release_memory
 
 _EXITED = "It called `exit`, which would end Python itself. To end a function, use `return`."
 _LIBRARIES = ("minitensor", "numpy")
@@ -50,6 +50,7 @@ def run(
                 outcomes.append(watch.call(observe, function, *case))
             outcomes[-1].has_printed = console.has_printed
             if outcomes[-1].stopped:
+                release_memory()
                 break
     return outcomes
 
@@ -72,6 +73,8 @@ class _Watch:
         self.own, self.budget, self.count_loops = own, budget, count_loops
         self.outcome, self.has_ended = Outcome(), False
         self._thread = threading.get_ident()
+        self._own_files = {code.co_filename for code in own.codes.values()}
+        self._ignored: set[int] = set()  # the ids of installed modules' globals
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Outcome:
         outcome, tracer, thread_tracer = self.outcome, sys.gettrace(), threading.gettrace()
@@ -109,6 +112,9 @@ class _Watch:
             self.budget.look(frame)
             if self.budget.looks_since > _PATIENCE and threading.get_ident() == self._thread:
                 raise self.stop(frame)
+        return None if id(frame.f_globals) in self._ignored else self._follow(frame)
+
+    def _follow(self, frame: FrameType) -> _Call | None:
         if isinstance(frame.f_trace, _Call) and frame.f_trace.watch is self:
             return frame.f_trace  # a generator goes on
         is_own = id(frame.f_code) in self.own.codes
@@ -123,6 +129,8 @@ class _Watch:
             if sys.version_info < (3, 12):
                 frame.f_trace_opcodes = _JUMP_TO_ITSELF in frame.f_code.co_code
             return _Call(self, is_own)
+        if not self.count_loops and frame.f_code.co_filename not in self._own_files:
+            self._ignored.add(id(frame.f_globals))  # most calls are these, so they must be quick
         return None
 
     def _count_own_call(self, frame: FrameType) -> None:
@@ -170,8 +178,12 @@ class _Call:
         return self
 
     def _on_line(self, frame: FrameType) -> None:
-        watch, number, loop = self.watch, frame.f_lineno or self._number, None
-        if frame.f_lasti <= self._offset:
+        watch, offset, number = self.watch, frame.f_lasti, frame.f_lineno or self._number
+        if watch.count_loops and number == self._number:
+            # Within one line, newer Pythons report where a jump starts, and not where it lands.
+            offset = reading.jumps_back(frame.f_code).get(offset, offset)
+        loop = None
+        if offset <= self._offset:
             # A `while` may jump back to its body, from a copy of its condition.
             loop = Line(frame.f_code.co_filename, min(number, self._number))
             if time.monotonic() > watch.budget.next_look:
@@ -180,10 +192,10 @@ class _Call:
             if watch.budget.exceeded:
                 watch.outcome.line = watch.outcome.line or loop
                 raise watch.stop(frame)
-        self._offset, self._number = frame.f_lasti, number
+        self._offset, self._number = offset, number
         if watch.count_loops and self._is_own:
             self._calls.clear()
-            self._visits[place := (id(frame.f_code), frame.f_lasti)] += 1
+            self._visits[place := (id(frame.f_code), offset)] += 1
             watch.note(place, self._visits[place], loop)
 
     def count_call(self, frame: FrameType, callee: CodeType) -> None:

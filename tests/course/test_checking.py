@@ -197,8 +197,8 @@ def test_a_missing_return_is_called_that_whatever_is_observed():
     def forgetful(x):
         x * x
 
-    def in_one_branch(x):
-        if x > 0:  # noqa: RET503
+    def in_one_branch(x):  # noqa: RET503
+        if x > 0:
             return x * x
 
     def printing(x):

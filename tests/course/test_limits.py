@@ -3,6 +3,7 @@
 import asyncio
 import builtins
 import gc
+import importlib
 import sys
 import textwrap
 import threading
@@ -76,6 +77,14 @@ def test_it_is_stopped_once_at_its_loop_and_leaves_everything_as_it_was(short_li
     assert (sys.gettrace(), threading.gettrace(), sys.getprofile()) == tracers
     assert (mt.memory(), sys.stdout.write, builtins.input) == (memory, write, ask)
     assert capsys.readouterr().out == "called\n"
+
+
+def test_the_limit_holds_in_a_module_that_is_being_imported(short_limit, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = f"from {__name__} import check\nreport = check('for _ in range(10**8): pass')"
+    (tmp_path / "homework.py").write_text(source, encoding="utf-8")
+    importlib.import_module("homework")
+    assert repr(sys.modules.pop("homework").report).startswith(TOO_LONG)
 
 
 def test_a_debuggers_trace_function_is_put_back(short_limit):

@@ -46,6 +46,8 @@ def judge_body(body, cases=tables):
         "rows, columns = mt.shape(x)",
         "sum(1 for s in x.shape if s > 1)",
         "for axis in range(x.ndim):\n    if x.shape[axis] > 1:\n        mt.reduce_sum(x, axis)",
+        "[s for s in x.shape if s > 1]",
+        "for s in x.shape:\n    if s == 1:\n        continue\n    x + s",
         "sum(x + i + j for i in (-1, 0, 1) for j in (-1, 0, 1))",
         "for part in [x, x + 1]:\n    part + 1",
         "n = 3\nwhile n:\n    n -= 1",
