@@ -7,7 +7,6 @@ float, but 1.5 may not become an integer. Either way the result is a copy.
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,6 +25,7 @@ from minitensor.core.nest import Composite
 from minitensor.core.operand import Operand
 from minitensor.core.spec import MAX_RANK, check_rank, check_size
 from minitensor.core.tables import is_table, table_to_array
+from minitensor.core.tensor import show_briefly
 from minitensor.core.tensor_shape import TensorShape
 
 _PYTHON_DTYPES: dict[type, DType] = {
@@ -125,14 +125,14 @@ def _encode(texts: Array) -> Array:
     for index, text in np.ndenumerate(texts.astype(object)):
         if not isinstance(text, str | bytes):
             raise ConversionError(
-                f"An array of objects must hold only text, but this holds {reprlib.repr(text)}. "
+                f"An array of objects must hold only text, but this holds {show_briefly(text)}. "
                 "If it holds numbers, convert it with .astype('float32') first."
             )
         try:
             encoded[index] = text.encode("utf-8") if isinstance(text, str) else bytes(text)
         except UnicodeEncodeError:
             raise ConversionError(
-                f"{reprlib.repr(text)} holds half of a surrogate pair, which UTF-8 cannot store."
+                f"{show_briefly(text)} holds half of a surrogate pair, which UTF-8 cannot store."
             ) from None
     return encoded
 
@@ -150,7 +150,7 @@ def _from_python(value: Any, dtype: DType | None) -> Array:
         wide: Array = np.array(value, _widest(target)).reshape(shape)
     except OverflowError:
         raise ConversionError(
-            f"{reprlib.repr(value)} holds an integer that is out of range for {target.name}."
+            f"{show_briefly(value)} holds an integer that is out of range for {target.name}."
         ) from None
     narrow = wide.astype(target._numpy)
     if dtype is None and target is dtypes.int32 and (narrow != wide).any():
@@ -198,7 +198,7 @@ def _dtype_of_scalar(value: Any) -> DType:
         if isinstance(value, python_type):
             return dtype
     raise ConversionError(
-        f"{reprlib.repr(value)} cannot become a tensor. A tensor is made from numbers, bools or "
+        f"{show_briefly(value)} cannot become a tensor. A tensor is made from numbers, bools or "
         "strings, in lists or in a NumPy array."
     )
 
@@ -224,7 +224,7 @@ def _generality(dtype: DType) -> int:
 
 
 def _explain_misfit(sample: Any, target: DType, inferred: bool) -> str:
-    shown = reprlib.repr(sample)
+    shown = show_briefly(sample)
     if inferred:
         return (
             f"All elements of a tensor have one dtype. This list starts with {target.name} values, "

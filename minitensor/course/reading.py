@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import dis
 import functools
 import inspect
@@ -51,7 +52,7 @@ def is_installed(names: Mapping[str, Any]) -> bool:
 
 @functools.cache
 def _is_installed(module: str | None, file: str | None) -> bool:
-    package, file = (module or "").partition(".")[0], file or ""
+    package, file = (module or "").partition(".")[0], str(file or "")
     is_package = "site-packages" in file or "dist-packages" in file
     return is_package or package == "minitensor" or package in sys.stdlib_module_names
 
@@ -105,7 +106,7 @@ class Reading:
     def _read_function(self, function: FunctionType) -> None:
         if id(code := function.__code__) in self.codes:
             return
-        scope = {**function.__builtins__, **function.__globals__}
+        scope = {**vars(builtins), **function.__globals__}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             try:
                 scope[name] = cell.cell_contents

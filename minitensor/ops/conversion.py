@@ -7,7 +7,6 @@ dtype of its own yet, such as the 2 in `x * 2`, takes on that of the tensor besi
 from __future__ import annotations
 
 import contextlib
-import reprlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +19,7 @@ from minitensor.core.errors import ConversionError, DTypeError
 from minitensor.core.op import TEXT_ADVICE, wrong_dtype
 from minitensor.core.operand import Operand, TensorLike
 from minitensor.core.spec import Spec
-from minitensor.core.tensor import EagerTensor, Tensor
+from minitensor.core.tensor import EagerTensor, Tensor, show_briefly
 from minitensor.core.tensor_shape import TensorShape
 
 
@@ -54,7 +53,7 @@ def convert_like(value: TensorLike, dtype: DType) -> Tensor:
         return as_tensor(value, dtype)
     except ConversionError:
         own = as_tensor(value).dtype
-    message = f"This tensor is {dtype.name}, and cannot be combined with {reprlib.repr(value)}."
+    message = f"This tensor is {dtype.name}, and cannot be combined with {show_briefly(value)}."
     if dtypes.string not in (own, dtype):
         message += (
             " Dtypes are never promoted for you: convert the tensor first, with "

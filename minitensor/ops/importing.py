@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import reprlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from minitensor.core.arrays import to_array
 from minitensor.core.dtypes import DType, as_dtype
 from minitensor.core.errors import ConversionError, ShapeError
 from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.tensor import Tensor
+from minitensor.core.tensor import Tensor, show_briefly
 from minitensor.ops import casting, checks, creation, shapes
 from minitensor.ops.conversion import as_tensor
 
@@ -84,7 +83,7 @@ def from_dlpack(dlcapsule: Any) -> Tensor:
         array = np.from_dlpack(source)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise ConversionError(
-            f"Cannot read {reprlib.repr(dlcapsule)} through DLPack. It must be an array on the "
+            f"Cannot read {show_briefly(dlcapsule)} through DLPack. It must be an array on the "
             f"CPU, or a capsule that has not been used. {error}"
         ) from None
     return creation.constant(array)

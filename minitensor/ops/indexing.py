@@ -7,7 +7,6 @@ written into the places that the slice came from.
 from __future__ import annotations
 
 import enum
-import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import EllipsisType
@@ -22,7 +21,7 @@ from minitensor.core.errors import DTypeError, ShapeError, teach
 from minitensor.core.op import Op, Rule
 from minitensor.core.operand import Operand, TensorLike
 from minitensor.core.spec import Shape, Spec, check_rank
-from minitensor.core.tensor import Tensor
+from minitensor.core.tensor import Tensor, show_briefly
 from minitensor.ops import creation, gathering, shapes
 from minitensor.ops.conversion import as_tensor
 
@@ -106,7 +105,7 @@ def _as_position(value: Any) -> Tensor:
             advice = "A mask must stand alone in the brackets. Use mt.boolean_mask(x, mask, axis)."
     if isinstance(value, Operand):
         raise DTypeError(f"Cannot index with {value.dtype.name} of shape {value.shape}. {advice}")
-    raise DTypeError(f"Cannot index with {reprlib.repr(value)}. {advice}")
+    raise DTypeError(f"Cannot index with {show_briefly(value)}. {advice}")
 
 
 def _fill_slots(key: Key, values: Iterable[int | None]) -> tuple[Any, ...]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -272,8 +271,7 @@ class FusionView(View):
             if self._loops[group] == name and self._state["stage"] == "groups":
                 ties.setdefault(number, []).extend(filter(None, [drawn.get(member.name)]))
         lines = self._sources[name].split("\n")
-        columns = int((width - 24) / svg.code("x", size=12).width)
-        rows = [_wrapped(line, columns) for line in lines]
+        rows = [listings.wrapped(line, width) for line in lines]
         box = listings.listing("\n".join(row for parts in rows for row in parts))
         height, top, strips = svg.code("x", size=12).height, 12.0, []
         for i, (line, parts) in enumerate(zip(lines, rows, strict=True)):
@@ -286,12 +284,6 @@ class FusionView(View):
         words = f"{uses} groups compute alike, and share this code."
         note = svg.paragraph(words, box.width, size=11, faint=True)
         return svg.column([box._replace(markup=box.markup + "".join(strips)), *[note] * (uses > 1)])
-
-
-def _wrapped(line: str, columns: int) -> list[str]:
-    """A long line goes on below, further in."""
-    indent = " " * (len(line) - len(line.lstrip()) + 2)
-    return textwrap.wrap(line, columns, subsequent_indent=indent, break_on_hyphens=False) or [""]
 
 
 def _members(node: Operation) -> list[Operation]:

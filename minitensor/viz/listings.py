@@ -83,7 +83,7 @@ def _read_cell(cls: type) -> str | None:
         with contextlib.suppress(SyntaxError):
             for node in reversed(list(ast.walk(ast.parse("".join(lines))))):
                 if isinstance(node, ast.ClassDef) and node.name == cls.__name__:
-                    first = min(x.lineno for x in [node, *node.decorator_list])
+                    first = min([node.lineno, *(x.lineno for x in node.decorator_list)])
                     return textwrap.dedent("".join(lines[first - 1 : node.end_lineno])).rstrip()
     return None
 
@@ -107,9 +107,16 @@ def _excerpt(code: str) -> str:
     return "\n".join([*lines[:MAX_LINES], *rest])
 
 
+def wrapped(line: str, width: float = svg.WIDTH) -> list[str]:
+    """A line that is too long for a listing of this width goes on below, further in."""
+    columns = int((width - 24) / svg.code("x", size=12).width)
+    indent = " " * (len(line) - len(line.lstrip()) + 2)
+    return textwrap.wrap(line, columns, subsequent_indent=indent, break_on_hyphens=False) or [""]
+
+
 def listing(code: str, heading: str = "") -> svg.Box:
     """Python, in colours and in a frame."""
-    lines = [svg.spans(line, 12, mono=True) for line in _highlight(heading + _excerpt(code))]
+    lines = [svg.spans(line, 12, mono=True) for line in _highlight(heading + code)]
     return svg.framed(svg.column(lines, 0), margin=12, stroke_opacity=0.3)
 
 
@@ -124,7 +131,8 @@ class SourceView(View):
         )
 
     def _draw(self) -> Drawing:
-        box = listing(self._choices[self._state["part"]], self._heading)
+        lines = _excerpt(self._choices[self._state["part"]]).split("\n")
+        box = listing("\n".join(row for line in lines for row in wrapped(line)), self._heading)
         title = self._title if self._state["part"] == _EVERYTHING else self._state["part"]
         return Drawing(box, f"The source of {title}.")
 

@@ -48,7 +48,7 @@ def _known_input(layer: Layer) -> Any:
         return TensorSpec(layer._input.shape, layer._input.dtype)
     if isinstance(layer, Sequential) and layer.layers:
         return _known_input(layer.layers[0])
-    return getattr(layer, "_first_input", None)
+    return layer._first_input
 
 
 def _twin(model: Layer) -> Layer:

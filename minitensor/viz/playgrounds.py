@@ -13,8 +13,9 @@ from minitensor.viz.training import DATASETS, HELD_OUT, Training
 from minitensor.viz.view import Choice, Control, Drawing, Slider, Text, View
 
 MAX_STEPS, MAX_LAYERS, MAX_UNITS = 2000, 6, 64
-SIDE, SAMPLES, CHART = 320, 48, (330, 170)
+SIDE, SAMPLES, CHART = 290, 48, (220, 130)
 _RATES = ("0.001", "0.003", "0.01", "0.03", "0.1", "0.3", "1")
+_CURVES = [("loss", "solid", svg.FORWARD), ("held out", "dashed", svg.BACKWARD)]
 _ACTIVATIONS = ("tanh", "relu", "sigmoid", "linear")
 
 
@@ -123,16 +124,23 @@ def _plane(training: Training) -> svg.Box:
 
 def _losses(losses: Array) -> svg.Box:
     width, height = CHART
-    top, last = max(float(np.nan_to_num(losses, posinf=0).max()), 0.8), max(len(losses) - 1, 100)
+    highest = max(float(np.nan_to_num(losses, posinf=0).max()), 0.8)
+    top, last = float(f"{highest * 1.05:.2g}"), max(len(losses) - 1, 100)
     shown = np.unique(np.linspace(0, len(losses) - 1, 200).astype(int))
     lines = svg.line([(0, 0), (0, height), (width, height)])
-    for column, (color, dashes) in enumerate([(svg.FORWARD, None), (svg.BACKWARD, "5 3")]):
+    for column, (_, style, color) in enumerate(_CURVES):
+        dashes = "5 3" if style == "dashed" else None
         heights = height * (1 - np.nan_to_num(losses[shown, column], nan=top).clip(0, top) / top)
         points = zip(shown * width / last, heights, strict=True)
         lines += svg.line(points, color, stroke_width=2, stroke_dasharray=dashes)
-    ends = [svg.fit(svg.code(x, size=11), 30, 16, 1) for x in (f"{top:.2g}", "0")]
+    ends = [svg.fit(svg.code(x, size=11), 30, 16, 1) for x in (f"{top:.3g}", "0")]
     chart = svg.row([svg.column(ends, height - 32), svg.Box(width, height, lines)], 4)
     scale = svg.fit(svg.text(f"{last:,} steps", size=11, faint=True), chart.width, 16, 1)
-    legend = [(f"loss {losses[-1, 0]:.3f} (solid)", svg.FORWARD), ("    ", None)]
-    legend += [(f"held out {losses[-1, 1]:.3f} (dashed)", svg.BACKWARD)]
-    return svg.column([svg.spans(legend, 12, bold=True), chart, scale], 3)
+    legend = [
+        svg.tipped(
+            svg.text(f"{name} {lettering.element(loss)} ({style})", color, 12, bold=True),
+            lettering.exact(loss),
+        )
+        for (name, style, color), loss in zip(_CURVES, losses[-1], strict=True)
+    ]
+    return svg.column([*legend, chart, scale], 3)

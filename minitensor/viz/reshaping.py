@@ -33,12 +33,12 @@ def reshape(t: TensorLike, shape: TensorLike = None) -> View:
         others = [s for s in valid_shapes(array.size) if s != array.shape and 1 not in s]
         turned = array.shape[::-1]
         shape = turned if turned != array.shape else max(others[:3], key=len, default=turned)
-    if not isinstance(shape, str):
+    if not isinstance(shape, str | int):  # those two are as if typed in the box
         with context.override(graph=None, tapes=()):
             sizes = Table.dense(as_shape(shape)).values
         Reshape().infer(Spec.of(array), Spec.of(sizes))  # raises the op's own errors
         shape = grids.write_index(tuple(sizes.tolist()))
-    return ReshapeView(array, shape)
+    return ReshapeView(array, str(shape))
 
 
 def valid_shapes(size: int) -> list[Index]:

@@ -45,20 +45,20 @@ function slider(control, view) {
 }
 
 function player(control, view) {
-  const input = element("input", { type: "hidden" });
+  const input = { value: control.low }; // the picture itself shows the count
   let timer = null;
   const pause = () => {
     timer = clearInterval(timer);
     play.textContent = "Play";
   };
   const tick = () => {
-    const next = Math.min(Number(input.value) + control.plays, control.high);
-    if (!play.isConnected || next === Number(input.value)) pause();
+    const next = Math.min(input.value + control.plays, control.high);
+    if (!play.isConnected || next === input.value) pause();
     else if (!view.waiting) view.ask(control.name, next, { isTick: true });
   };
   const play = button("Play", () => {
     if (timer) return pause();
-    if (Number(input.value) === control.high) view.ask(control.name, (input.value = control.low));
+    if (input.value === control.high) view.ask(control.name, (input.value = control.low));
     timer = setInterval(tick, TICK);
     play.textContent = "Pause";
   });
@@ -82,7 +82,10 @@ class LiveView {
     );
     this.root = element("div", { className: "mt-view" }, this.bar, this.problem, this.picture);
     this.problem.setAttribute("role", "alert");
-    this.bar.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the arrow keys
+    // JupyterLab would take the arrow keys for itself. It may keep Shift+Enter and Ctrl+S.
+    this.bar.onkeydown = (event) => {
+      if (!event.shiftKey && !event.ctrlKey && !event.metaKey) event.stopPropagation();
+    };
     followPointer(this.picture);
     this.picture.addEventListener("click", (event) => {
       const setting = event.target.closest("[data-set]")?.dataset.set.match(/^(\w+)=(.*)$/);

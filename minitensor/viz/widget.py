@@ -69,5 +69,5 @@ class Live(anywidget.AnyWidget):
 
 def _asked_by_jupyterlab() -> bool:
     """JupyterLab, and Notebook 7, send `deletedCells` with each cell that they ask to run."""
-    request = getattr(get_ipython(), "parent_header", {})  # type: ignore[no-untyped-call]
+    request = getattr(get_ipython(), "parent_header", {})
     return "deletedCells" in request.get("metadata", {})

@@ -1,5 +1,6 @@
 """The answer to a prediction is out of sight until the learner asks for it."""
 
+import itertools
 import re
 
 import nbformat
@@ -18,7 +19,7 @@ def test_the_text_after_a_prediction_opens_with_its_folded_answer(file):
     texts = [(i, cell) for i, cell in enumerate(cells) if cell.cell_type == "markdown"]
     unfolded = [
         question.id
-        for (i, question), (j, answer) in zip(texts, texts[1:], strict=False)
+        for (i, question), (j, answer) in itertools.pairwise(texts)
         if "**Predict" in question.source and not (j > i + 1 and FOLD.match(answer.source))
     ]
     assert unfolded == []

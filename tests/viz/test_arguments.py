@@ -134,7 +134,7 @@ def test_one_tensor_is_converted_as_ops_convert_it(value):
 @pytest.mark.parametrize(
     "shape",
     [
-        [3, -1], (6,), 6, [[2, 3]], [2.0, 3.0], [True, 6], [None, 3], [], [4], np.array([3, 2]),
+        [3, -1], (6,), [[2, 3]], [2.0, 3.0], [True, 6], [None, 3], [], [4], np.array([3, 2]),
         np.array([3, 2], np.uint8), mt.constant([1, 6]), mt.TensorShape([3, 2]),
         [mt.constant(3), 2],
     ],
@@ -145,6 +145,10 @@ def test_reshape_takes_the_shapes_that_the_op_takes(shape):
         assert (type(view), str(view)) == (type(result), str(result))
     else:
         assert view.description.endswith(f"into {tuple(result.shape)}.")
+
+
+def test_reshape_reads_a_lone_size_as_its_box_does_and_shows_the_right_call():
+    assert viz.reshape(counting(2, 3), 6).description.startswith("mt.reshape(t, [6])")
 
 
 @pytest.mark.parametrize(

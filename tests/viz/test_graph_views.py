@@ -94,6 +94,21 @@ def test_an_example_builds_nothing_and_uses_no_random_numbers(make, example):
     assert (model.built, len(model.weights)) == (False, before)
 
 
+@pytest.mark.parametrize(
+    "make", [Net, lambda: layers.Dense(2), lambda: mt.keras.Sequential([layers.Dense(2)])]
+)
+def test_a_model_that_has_been_called_needs_no_example(make):
+    model = make()
+    model(np.ones((5, 4)))
+    assert "(5, 2)" in words(viz.graph(model))
+
+
+def test_a_sequential_that_was_built_for_a_shape_needs_no_example():
+    model = mt.keras.Sequential([layers.Dense(2)])
+    model.build((None, 4))
+    assert "(None, 2)" in words(viz.graph(model))
+
+
 def test_stepping_through_a_model_gives_its_output_and_leaves_it_alone():
     model, x = Net(), mt.constant([[1.0, 2.0]], mt.float64)
     model.compile("adam", "mse")

@@ -249,7 +249,7 @@ def test_playground(view):
     view.box("layers").fill("4, x")
     expect(view.problem).to_contain_text("Cannot read")
     view.box("layers").blur()
-    steps = int(view.box("steps").input_value())
+    steps = int(re.search(r"After (\d+)", view.picture.text_content())[1])
     view.shows(re.compile(rf"After ({'|'.join(map(str, range(steps + 15, steps + 200, 5)))}) st"))
     expect(view.box("layers")).to_have_value("4, x")
     expect(view.problem).to_contain_text("Cannot read")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minitensor.graph.session import Session
+from minitensor.graph.stale import check_request
 from minitensor.graph.variables import GraphVariable, global_variables
 from minitensor.ops.random import Random
 from minitensor.ops.streams import Stream
@@ -63,8 +64,9 @@ class Saver:
         """Give the Variables their saved values. They need no initializer first."""
         if save_path is None:
             raise ValueError("There is no checkpoint to restore: the path is None.")
-        if sess._closed or any(x.graph is not sess.graph for x in self._variables.values()):
-            raise ValueError("This Session is closed, or runs another graph than the Saver's.")
+        if sess._closed:
+            raise ValueError("This Session is closed. Make a new one to restore into.")
+        check_request([*self._variables.values()], [], session=sess)
         entries, places = (contents := files.read(save_path)).entries, contents.random
         problems = [
             restoring.misfit(key, x, entries[key].value)

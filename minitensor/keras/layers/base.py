@@ -58,6 +58,7 @@ class Layer(mt.Module):
         self.dtype = mt.as_dtype(dtype or mt.float32).name
         self._input = None if input_shape is None else Input(input_shape)
         self._output_shape: Any = None
+        self._first_input: Any = None  # as TensorSpecs
 
     def build(self, input_shape: Any) -> None:
         """Make the weights. It is called once, before the first `call`."""
@@ -80,6 +81,8 @@ class Layer(mt.Module):
     def __call__(self, inputs: Any, *args: Any, training: bool | None = None, **kwargs: Any) -> Any:
         self._check_started()
         inputs = self._convert(inputs)
+        if not self._has_run:
+            self._first_input = nest.map_leaves(mt.TensorSpec.from_tensor, inputs)
         if not self.built:
             self.build(nest.map_leaves(lambda x: tuple(x.shape), inputs))
             self.built = True

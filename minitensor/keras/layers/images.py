@@ -11,7 +11,7 @@ from minitensor.keras.layers.core import check_last_size, positive
 
 
 def _pair(value: Any, what: str) -> tuple[int, ...]:
-    numbers = tuple(value) if isinstance(value, list | tuple) else (value, value)
+    numbers = tuple(value) if isinstance(value, list | tuple | mt.TensorShape) else (value, value)
     if len(numbers) != 2:
         raise ValueError(f"{what} is one number, or one each for height and width, not {value!r}.")
     return tuple(positive(number, what) for number in numbers)
