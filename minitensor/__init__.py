@@ -19,10 +19,8 @@ from minitensor import (
 )
 from minitensor.autodiff.custom import custom_gradient
 from minitensor.autodiff.tape import GradientTape, UnconnectedGradients
+from minitensor.autodiff.variable import Variable
 from minitensor.compiler.function import function
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.core.backend import backend
-from minitensor.core.devices import device
 from minitensor.core.dtypes import (
     DType,
     as_dtype,
@@ -45,10 +43,11 @@ from minitensor.core.dtypes import bool_ as bool
 from minitensor.core.dtypes import float16 as half
 from minitensor.core.dtypes import float64 as double
 from minitensor.core.errors import TeachingWarning
-from minitensor.core.memory import dispose, keep, memory, tidy
 from minitensor.core.tensor import Tensor
 from minitensor.core.tensor_shape import TensorShape
-from minitensor.graph.control_flow import cond, while_loop
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.graph.control.control_flow import cond, while_loop
+from minitensor.graph.control.mapping import map_fn
 from minitensor.graph.default import (
     control_dependencies,
     executing_eagerly,
@@ -59,11 +58,22 @@ from minitensor.graph.default import (
 )
 from minitensor.graph.gradients import gradients
 from minitensor.graph.graph import Graph
-from minitensor.graph.mapping import map_fn
 from minitensor.graph.nodes import Operation
-from minitensor.graph.signatures import TensorSpec
-from minitensor.ops.activations import sigmoid
-from minitensor.ops.arithmetic import (
+from minitensor.graph.tracing.signatures import TensorSpec
+from minitensor.ops.checks import ensure_shape
+from minitensor.ops.conversion import is_tensor
+from minitensor.ops.creation import (
+    constant,
+    convert_to_tensor,
+    fill,
+    one_hot,
+    ones,
+    ones_like,
+    range,
+    zeros,
+    zeros_like,
+)
+from minitensor.ops.elementwise.arithmetic import (
     abs,
     add,
     add_n,
@@ -77,32 +87,10 @@ from minitensor.ops.arithmetic import (
     square,
     subtract,
 )
-from minitensor.ops.arithmetic import divide as truediv
-from minitensor.ops.casting import cast
-from minitensor.ops.checks import ensure_shape
-from minitensor.ops.complex_numbers import complex
-from minitensor.ops.contractions import einsum, tensordot
-from minitensor.ops.conversion import is_tensor
-from minitensor.ops.copying import repeat, reverse, roll, tile
-from minitensor.ops.creation import (
-    constant,
-    convert_to_tensor,
-    fill,
-    one_hot,
-    ones,
-    ones_like,
-    range,
-    zeros,
-    zeros_like,
-)
-from minitensor.ops.cumulative import cumsum
-from minitensor.ops.gathering import boolean_mask, gather, gather_nd
-from minitensor.ops.grids import eye, linspace, meshgrid, sequence_mask
-from minitensor.ops.importing import from_dlpack, scalar, tensor
-from minitensor.ops.indexing import newaxis
-from minitensor.ops.joining import concat, split, stack, unstack
-from minitensor.ops.linalg import matmul
-from minitensor.ops.logic import (
+from minitensor.ops.elementwise.arithmetic import divide as truediv
+from minitensor.ops.elementwise.casting import cast
+from minitensor.ops.elementwise.complex_numbers import complex
+from minitensor.ops.elementwise.logic import (
     equal,
     greater,
     greater_equal,
@@ -114,49 +102,9 @@ from minitensor.ops.logic import (
     not_equal,
     where,
 )
-from minitensor.ops.norms import clip_by_global_norm, clip_by_norm, clip_by_value, norm
-from minitensor.ops.padding import pad
-from minitensor.ops.pixels import from_pixels
-from minitensor.ops.printing import print
-from minitensor.ops.ragged import RaggedTensor
-from minitensor.ops.reductions import (
-    argmax,
-    argmin,
-    reduce_all,
-    reduce_any,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_prod,
-    reduce_sum,
-)
-from minitensor.ops.rounding import floor, round
-from minitensor.ops.scattering import (
-    scatter_nd,
-    tensor_scatter_nd_add,
-    tensor_scatter_nd_max,
-    tensor_scatter_nd_min,
-    tensor_scatter_nd_sub,
-    tensor_scatter_nd_update,
-)
-from minitensor.ops.shapes import (
-    broadcast_to,
-    expand_dims,
-    identity,
-    rank,
-    reshape,
-    shape,
-    size,
-    squeeze,
-    stop_gradient,
-    transpose,
-)
-from minitensor.ops.slicing import slice, strided_slice
-from minitensor.ops.sorting import argsort, sort, unique, unique_with_counts
-from minitensor.ops.statistics import reduce_logsumexp
-from minitensor.ops.string_numbers import as_string
-from minitensor.ops.transcendental import exp, sqrt
-from minitensor.ops.trigonometry import (
+from minitensor.ops.elementwise.rounding import floor, round
+from minitensor.ops.elementwise.transcendental import exp, sqrt
+from minitensor.ops.elementwise.trigonometry import (
     acos,
     acosh,
     asin,
@@ -171,7 +119,59 @@ from minitensor.ops.trigonometry import (
     tan,
     tanh,
 )
-from minitensor.ops.variable import Variable
+from minitensor.ops.indexing.gathering import boolean_mask, gather, gather_nd
+from minitensor.ops.indexing.scattering import (
+    scatter_nd,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_max,
+    tensor_scatter_nd_min,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+)
+from minitensor.ops.indexing.slicing import slice, strided_slice
+from minitensor.ops.indexing.sorting import argsort, sort, unique, unique_with_counts
+from minitensor.ops.indexing.subscripts import newaxis
+from minitensor.ops.interop import from_dlpack, scalar, tensor
+from minitensor.ops.linalg.contractions import einsum, tensordot
+from minitensor.ops.linalg.products import matmul
+from minitensor.ops.nn.activations import sigmoid
+from minitensor.ops.patterns import eye, linspace, meshgrid, sequence_mask
+from minitensor.ops.pixels import from_pixels
+from minitensor.ops.printing import print
+from minitensor.ops.ragged.ragged_tensor import RaggedTensor
+from minitensor.ops.reductions.cumulative import cumsum
+from minitensor.ops.reductions.norms import clip_by_global_norm, clip_by_norm, clip_by_value, norm
+from minitensor.ops.reductions.reducing import (
+    argmax,
+    argmin,
+    reduce_all,
+    reduce_any,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+)
+from minitensor.ops.reductions.statistics import reduce_logsumexp
+from minitensor.ops.shapes.copying import repeat, reverse, roll, tile
+from minitensor.ops.shapes.joining import concat, split, stack, unstack
+from minitensor.ops.shapes.padding import pad
+from minitensor.ops.shapes.reshaping import (
+    broadcast_to,
+    expand_dims,
+    identity,
+    rank,
+    reshape,
+    shape,
+    size,
+    squeeze,
+    stop_gradient,
+    transpose,
+)
+from minitensor.ops.strings.numbers import as_string
+from minitensor.runtime.backend import backend
+from minitensor.runtime.devices import device
+from minitensor.runtime.memory import dispose, keep, memory, tidy
 from minitensor.state.module import Module
 
 __version__ = "0.1.0"

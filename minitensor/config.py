@@ -2,8 +2,9 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.core.devices import (
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.graph.tracing.function import functions_run_eagerly, run_functions_eagerly
+from minitensor.runtime.devices import (
     LogicalDevice,
     PhysicalDevice,
     get_soft_device_placement,
@@ -11,7 +12,6 @@ from minitensor.core.devices import (
     list_physical_devices,
     set_soft_device_placement,
 )
-from minitensor.graph.function import functions_run_eagerly, run_functions_eagerly
 
 __all__ = [
     "LogicalDevice", "PhysicalDevice", "functions_run_eagerly", "get_soft_device_placement",

@@ -2,7 +2,6 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
 from minitensor.core.dtypes import (
     DType,
     as_dtype,
@@ -24,8 +23,9 @@ from minitensor.core.dtypes import (
 from minitensor.core.dtypes import bool_ as bool
 from minitensor.core.dtypes import float16 as half
 from minitensor.core.dtypes import float64 as double
-from minitensor.ops.casting import cast
-from minitensor.ops.complex_numbers import complex
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.elementwise.casting import cast
+from minitensor.ops.elementwise.complex_numbers import complex
 
 __all__ = [
     "DType", "as_dtype", "bool", "cast", "complex", "complex64", "complex128", "double", "float16",

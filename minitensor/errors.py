@@ -2,7 +2,6 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
 from minitensor.core.errors import (
     DataLossError,
     DTypeError,
@@ -15,6 +14,7 @@ from minitensor.core.errors import (
     ShapeError,
     UnimplementedError,
 )
+from minitensor.explain.absent import explain_absent as _explain_absent
 
 __all__ = [
     "DTypeError", "DataLossError", "FailedPreconditionError", "InvalidArgumentError",

@@ -2,8 +2,8 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.ops.string_numbers import decode_raw
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.strings.numbers import decode_raw
 
 __all__ = [
     "decode_raw",

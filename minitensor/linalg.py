@@ -2,11 +2,9 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.ops.contractions import einsum, tensordot
-from minitensor.ops.grids import eye
-from minitensor.ops.linalg import matmul, matvec
-from minitensor.ops.matrices import (
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.linalg.contractions import einsum, tensordot
+from minitensor.ops.linalg.matrices import (
     adjoint,
     band_part,
     diag,
@@ -15,8 +13,10 @@ from minitensor.ops.matrices import (
     set_diag,
     trace,
 )
-from minitensor.ops.norms import global_norm, l2_normalize, norm
-from minitensor.ops.solving import det, inv, solve
+from minitensor.ops.linalg.products import matmul, matvec
+from minitensor.ops.linalg.solving import det, inv, solve
+from minitensor.ops.patterns import eye
+from minitensor.ops.reductions.norms import global_norm, l2_normalize, norm
 
 __all__ = [
     "adjoint", "band_part", "det", "diag", "diag_part", "einsum", "eye", "global_norm", "inv",

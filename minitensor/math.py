@@ -2,9 +2,8 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.ops.activations import log_sigmoid, sigmoid, softplus, softsign
-from minitensor.ops.arithmetic import (
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.elementwise.arithmetic import (
     abs,
     add,
     add_n,
@@ -23,12 +22,11 @@ from minitensor.ops.arithmetic import (
     squared_difference,
     subtract,
 )
-from minitensor.ops.arithmetic import divide as truediv
-from minitensor.ops.arithmetic import floormod as mod
-from minitensor.ops.casting import conj
-from minitensor.ops.complex_numbers import angle, imag, real
-from minitensor.ops.cumulative import cumprod, cumsum
-from minitensor.ops.logic import (
+from minitensor.ops.elementwise.arithmetic import divide as truediv
+from minitensor.ops.elementwise.arithmetic import floormod as mod
+from minitensor.ops.elementwise.casting import conj
+from minitensor.ops.elementwise.complex_numbers import angle, imag, real
+from minitensor.ops.elementwise.logic import (
     equal,
     greater,
     greater_equal,
@@ -40,25 +38,19 @@ from minitensor.ops.logic import (
     logical_xor,
     not_equal,
 )
-from minitensor.ops.norms import l2_normalize, reduce_euclidean_norm
-from minitensor.ops.reductions import (
-    argmax,
-    argmin,
-    reduce_all,
-    reduce_any,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_prod,
-    reduce_sum,
+from minitensor.ops.elementwise.rounding import ceil, floor, is_finite, is_inf, is_nan, round
+from minitensor.ops.elementwise.rounding import round as rint
+from minitensor.ops.elementwise.transcendental import (
+    erf,
+    exp,
+    expm1,
+    log,
+    log1p,
+    rsqrt,
+    sqrt,
+    xlogy,
 )
-from minitensor.ops.rounding import ceil, floor, is_finite, is_inf, is_nan, round
-from minitensor.ops.rounding import round as rint
-from minitensor.ops.softmax import log_softmax, softmax
-from minitensor.ops.sorting import top_k
-from minitensor.ops.statistics import count_nonzero, reduce_logsumexp, reduce_std, reduce_variance
-from minitensor.ops.transcendental import erf, exp, expm1, log, log1p, rsqrt, sqrt, xlogy
-from minitensor.ops.trigonometry import (
+from minitensor.ops.elementwise.trigonometry import (
     acos,
     acosh,
     asin,
@@ -72,6 +64,28 @@ from minitensor.ops.trigonometry import (
     sinh,
     tan,
     tanh,
+)
+from minitensor.ops.indexing.sorting import top_k
+from minitensor.ops.nn.activations import log_sigmoid, sigmoid, softplus, softsign
+from minitensor.ops.nn.softmax import log_softmax, softmax
+from minitensor.ops.reductions.cumulative import cumprod, cumsum
+from minitensor.ops.reductions.norms import l2_normalize, reduce_euclidean_norm
+from minitensor.ops.reductions.reducing import (
+    argmax,
+    argmin,
+    reduce_all,
+    reduce_any,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+)
+from minitensor.ops.reductions.statistics import (
+    count_nonzero,
+    reduce_logsumexp,
+    reduce_std,
+    reduce_variance,
 )
 
 __all__ = [

@@ -2,8 +2,10 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.ops.activations import (
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.elementwise.trigonometry import tanh
+from minitensor.ops.indexing.sorting import top_k
+from minitensor.ops.nn.activations import (
     elu,
     gelu,
     leaky_relu,
@@ -17,22 +19,20 @@ from minitensor.ops.activations import (
     softsign,
     weighted_cross_entropy_with_logits,
 )
-from minitensor.ops.activations import silu as swish
-from minitensor.ops.convolution import conv2d
-from minitensor.ops.normalization import batch_normalization, bias_add, embedding_lookup, moments
-from minitensor.ops.norms import l2_loss, l2_normalize
-from minitensor.ops.pooling import avg_pool2d, max_pool2d
-from minitensor.ops.pooling import avg_pool2d as avg_pool
-from minitensor.ops.pooling import max_pool2d as max_pool
-from minitensor.ops.random import dropout
-from minitensor.ops.softmax import (
+from minitensor.ops.nn.activations import silu as swish
+from minitensor.ops.nn.convolution import conv2d
+from minitensor.ops.nn.normalization import batch_normalization, bias_add, embedding_lookup, moments
+from minitensor.ops.nn.pooling import avg_pool2d, max_pool2d
+from minitensor.ops.nn.pooling import avg_pool2d as avg_pool
+from minitensor.ops.nn.pooling import max_pool2d as max_pool
+from minitensor.ops.nn.softmax import (
     log_softmax,
     softmax,
     softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits,
 )
-from minitensor.ops.sorting import top_k
-from minitensor.ops.trigonometry import tanh
+from minitensor.ops.random.sampling import dropout
+from minitensor.ops.reductions.norms import l2_loss, l2_normalize
 
 __all__ = [
     "avg_pool", "avg_pool2d", "batch_normalization", "bias_add", "conv2d", "dropout", "elu",

@@ -2,8 +2,8 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.ops.ragged_ops import constant, map_flat_values, stack
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.ragged.ragged_ops import constant, map_flat_values, stack
 
 __all__ = [
     "constant", "map_flat_values", "stack",

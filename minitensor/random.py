@@ -2,8 +2,8 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.ops.random import (
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.random.sampling import (
     categorical,
     normal,
     shuffle,
@@ -13,7 +13,7 @@ from minitensor.ops.random import (
     truncated_normal,
     uniform,
 )
-from minitensor.ops.streams import set_seed
+from minitensor.ops.random.streams import set_seed
 from minitensor.state.generator import Generator
 
 __all__ = [

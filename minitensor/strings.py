@@ -2,12 +2,12 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
-from minitensor.ops.regex import regex_full_match, regex_replace
-from minitensor.ops.string_numbers import as_string, to_number
-from minitensor.ops.string_splitting import bytes_split, split
-from minitensor.ops.strings import join, length, lower, reduce_join, strip, substr, upper
-from minitensor.ops.unicode import (
+from minitensor.explain.absent import explain_absent as _explain_absent
+from minitensor.ops.strings.bytewise import join, length, lower, reduce_join, strip, substr, upper
+from minitensor.ops.strings.numbers import as_string, to_number
+from minitensor.ops.strings.regex import regex_full_match, regex_replace
+from minitensor.ops.strings.splitting import bytes_split, split
+from minitensor.ops.strings.unicode import (
     unicode_decode,
     unicode_decode_with_offsets,
     unicode_encode,

@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
+from minitensor.explain.absent import explain_absent as _explain_absent
 from minitensor.state.checkpoint import Checkpoint, latest_checkpoint, list_variables, load_variable
 
 __all__ = ["Checkpoint", "latest_checkpoint", "list_variables", "load_variable"]

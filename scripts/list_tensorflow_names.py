@@ -12,7 +12,7 @@ from write_api import namespaces
 
 import minitensor as mt
 
-FILE = Path(mt.__file__).parent / "core" / "tensorflow_names.json"
+FILE = Path(mt.__file__).parent / "explain" / "tensorflow_names.json"
 
 
 def names_in(path: str) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 import minitensor as mt
 from minitensor.core.dispatch import apply
 from minitensor.course import exercise
-from minitensor.ops.elementwise import Binary, Unary
+from minitensor.ops.elementwise.base import Binary, Unary
 
 # The tape
 

@@ -11,9 +11,9 @@ from minitensor.autodiff.tape import GradientTape
 from minitensor.core import dtypes, nest
 from minitensor.core.dtypes import Array
 from minitensor.core.tensor import Tensor
-from minitensor.ops.casting import cast
 from minitensor.ops.conversion import as_tensor
-from minitensor.ops.reductions import reduce_sum
+from minitensor.ops.elementwise.casting import cast
+from minitensor.ops.reductions.reducing import reduce_sum
 
 NUDGE = 1e-6
 

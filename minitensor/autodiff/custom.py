@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from minitensor.autodiff.sweep import check_gradient_fits
+from minitensor.autodiff.variable import ReadVariableOp, Variable
 from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.dispatch import apply_many
@@ -21,8 +22,7 @@ from minitensor.core.op import Gradients, Op, Step
 from minitensor.core.spec import Spec
 from minitensor.core.tensor import Tensor
 from minitensor.ops.conversion import as_tensor
-from minitensor.ops.joining import fill_missing
-from minitensor.ops.variable import ReadVariableOp, Variable
+from minitensor.ops.shapes.joining import fill_missing
 
 
 @dataclass(frozen=True, eq=False)

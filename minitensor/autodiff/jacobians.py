@@ -19,8 +19,8 @@ from minitensor.core.spec import Shape, is_known, merge_shapes
 from minitensor.core.tensor import Tensor
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.creation import one_hot, zeros
-from minitensor.ops.joining import concat, stack
-from minitensor.ops.shapes import broadcast_to, reshape, shape_of
+from minitensor.ops.shapes.joining import concat, stack
+from minitensor.ops.shapes.reshaping import broadcast_to, reshape, shape_of
 
 
 def jacobian(

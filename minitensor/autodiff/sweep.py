@@ -21,10 +21,10 @@ from minitensor.core.op import Gradients, Step
 from minitensor.core.operand import Operand, TensorLike
 from minitensor.core.spec import merge_shapes
 from minitensor.core.tensor import Tensor
-from minitensor.ops.casting import conj
 from minitensor.ops.conversion import as_tensor, convert_like
 from minitensor.ops.creation import ones_like
-from minitensor.ops.elementwise import unbroadcast
+from minitensor.ops.elementwise.base import unbroadcast
+from minitensor.ops.elementwise.casting import conj
 
 DeadEnds = list[tuple[Step, Operand]]
 

@@ -12,18 +12,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
-from minitensor.autodiff import jacobians, missing
+from minitensor.autodiff import jacobians
 from minitensor.autodiff.sweep import DeadEnds, backpropagate
+from minitensor.autodiff.variable import ReadVariableOp, Variable, link_variable
 from minitensor.core import nest
-from minitensor.core.callers import Line, learners_line
 from minitensor.core.context import context
 from minitensor.core.errors import ConversionError
 from minitensor.core.op import Step
 from minitensor.core.operand import Operand
-from minitensor.core.storage import hold, next_id
 from minitensor.core.tensor import Tensor
+from minitensor.explain import missing
+from minitensor.explain.callers import Line, learners_line
 from minitensor.ops.creation import zeros_like
-from minitensor.ops.variable import ReadVariableOp, Variable, link_variable
+from minitensor.runtime.storage import hold, next_id
 
 
 class UnconnectedGradients(enum.Enum):

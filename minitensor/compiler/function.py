@@ -6,21 +6,22 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-from minitensor.core import devices, nest
-from minitensor.core.backend import numba_is_installed
+from minitensor.autodiff.variable import VariableOp
+from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.errors import ResourceExhaustedError, UnimplementedError
-from minitensor.core.placement import log_execution, move
 from minitensor.core.spec import Shape, Spec, is_known
 from minitensor.core.tensor import EagerTensor, Tensor
-from minitensor.graph.concrete import ConcreteFunction
-from minitensor.graph.function import Function
-from minitensor.graph.signatures import TensorSpec
-from minitensor.graph.tracing import Body
-from minitensor.ops.variable import VariableOp
+from minitensor.graph.tracing.concrete import ConcreteFunction
+from minitensor.graph.tracing.function import Function
+from minitensor.graph.tracing.signatures import TensorSpec
+from minitensor.graph.tracing.tracer import Body
+from minitensor.runtime import devices
+from minitensor.runtime.backend import numba_is_installed
+from minitensor.runtime.placement import log_execution, move
 
 if TYPE_CHECKING:
-    from minitensor.compiler.gpu_kernels import GpuExecutable
+    from minitensor.compiler.codegen.gpu_kernels import GpuExecutable
     from minitensor.compiler.pipeline import Executable
 
 SECONDS_SAVED_PER_NODE, SECONDS_SAVED_PER_ELEMENT = 3e-6, 2e-10
@@ -87,7 +88,9 @@ class CompiledFunction(ConcreteFunction):
     def _run_kernels(self, inputs: list[Spec]) -> list[Spec]:
         shapes = tuple(x.shape for x in inputs)
         if shapes not in self._gpu_executables:
-            from minitensor.compiler.gpu_kernels import GpuExecutable  # not needed until now
+            from minitensor.compiler.codegen.gpu_kernels import (
+                GpuExecutable,  # not needed until now
+            )
 
             specs = [Spec(x.shape, x.dtype) for x in inputs]
             self._gpu_executables[shapes] = GpuExecutable(self._body, specs)

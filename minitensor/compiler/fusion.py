@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from minitensor.autodiff.variable import AssignVariableOp, ReadVariableOp, VariableOp
 from minitensor.compiler.lowering import View
 from minitensor.compiler.nests import can_loop, extent, find_nest, work
 from minitensor.compiler.program import Builder, Program, shape, size
@@ -22,8 +23,7 @@ from minitensor.core.dtypes import Array
 from minitensor.core.op import Op
 from minitensor.core.spec import Spec, is_known
 from minitensor.graph.nodes import Operation, SymbolicTensor
-from minitensor.ops.shapes import Transpose
-from minitensor.ops.variable import AssignVariableOp, ReadVariableOp, VariableOp
+from minitensor.ops.shapes.reshaping import Transpose
 
 MAX_GROUP = 100  # numba takes more than twice as long over a loop that is twice as long
 

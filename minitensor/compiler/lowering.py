@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from minitensor.autodiff.custom import CustomGradient
-from minitensor.compiler.formulas import is_elementwise
+from minitensor.compiler.codegen.formulas import is_elementwise
 from minitensor.compiler.passes import Folded
 from minitensor.compiler.program import Program, copy, has_shapes, rewrite, shape, size
 from minitensor.core import dtypes
@@ -23,19 +23,13 @@ from minitensor.core.op import Op
 from minitensor.core.spec import Spec, check_axes
 from minitensor.core.tensor import Tensor
 from minitensor.graph.nodes import Operation
-from minitensor.ops import (
-    arithmetic,
-    casting,
-    checks,
-    creation,
-    logic,
-    shapes,
-    softmax,
-    transcendental,
-)
-from minitensor.ops.elementwise import BroadcastLike, Unbroadcast
-from minitensor.ops.linalg import MatMul
-from minitensor.ops.reductions import Max, Mean, Min, Spread, Sum
+from minitensor.ops import checks, creation
+from minitensor.ops.elementwise import arithmetic, casting, logic, transcendental
+from minitensor.ops.elementwise.base import BroadcastLike, Unbroadcast
+from minitensor.ops.linalg.products import MatMul
+from minitensor.ops.nn import softmax
+from minitensor.ops.reductions.reducing import Max, Mean, Min, Spread, Sum
+from minitensor.ops.shapes import reshaping
 
 FLOATS = (dtypes.float32, dtypes.float64)
 
@@ -75,7 +69,7 @@ def lower(program: Program) -> Program:
     """Take softmax, losses and means apart, and give reshapes and broadcasts one form each."""
 
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
-        if isinstance(node._op, shapes.Identity | CustomGradient):  # they matter only to a tape
+        if isinstance(node._op, reshaping.Identity | CustomGradient):  # they matter only to a tape
             return inputs[: len(node.outputs)]
         if not (inputs and node.outputs and has_shapes(node) and size(inputs[0])):
             return None
@@ -93,11 +87,11 @@ def _lower_shapes(node: Operation, x: Any, *others: Any) -> list[Tensor] | None:
     op, target = node._op, shape(node.outputs[0])
     if isinstance(op, checks.SameShape | checks.EnsureShape):
         return [x]  # the shapes are known now, and have been checked
-    if isinstance(op, shapes.Reshaping):
+    if isinstance(op, reshaping.Reshaping):
         return [view(x, target)]
     if isinstance(op, Spread):
         return [stretch(view(x, _kept(target, op.axes)), target)]
-    if isinstance(op, shapes.BroadcastTo | BroadcastLike | creation.Fill):
+    if isinstance(op, reshaping.BroadcastTo | BroadcastLike | creation.Fill):
         return [stretch(x, target)]
     if isinstance(op, Unbroadcast) and (shape(x) == target or x.dtype in FLOATS):
         padded = (1,) * (len(shape(x)) - len(target)) + target

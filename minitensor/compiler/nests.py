@@ -14,12 +14,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from minitensor.compiler.formulas import formula, is_elementwise
+from minitensor.compiler.codegen.formulas import formula, is_elementwise
 from minitensor.compiler.lowering import FLOATS
 from minitensor.compiler.program import has_shapes, shape, size
 from minitensor.core import dtypes
 from minitensor.graph.nodes import Operation
-from minitensor.ops.reductions import Max, Sum
+from minitensor.ops.reductions.reducing import Max, Sum
 
 # The axes along which a tensor varies, each with its size. They count from the end, as
 # broadcasting does, and those of size 1 are left out.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from minitensor.autodiff.variable import AssignAddVariableOp, AssignVariableOp, ReadVariableOp
 from minitensor.compiler.program import Program, copy, rewrite
 from minitensor.core.dispatch import apply, apply_many, execute, quietly
 from minitensor.core.errors import OpError
@@ -14,7 +15,6 @@ from minitensor.core.tensor import Tensor
 from minitensor.graph.nodes import Operation, ancestors, has_value
 from minitensor.ops.checks import EnsureShape
 from minitensor.ops.creation import Const
-from minitensor.ops.variable import AssignAddVariableOp, AssignVariableOp, ReadVariableOp
 
 
 class Folded(Const):

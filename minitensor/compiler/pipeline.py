@@ -13,17 +13,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from minitensor.autodiff.variable import ReadVariableOp
 from minitensor.compiler import passes
-from minitensor.compiler.calls import Calls
+from minitensor.compiler.codegen.calls import Calls
+from minitensor.compiler.codegen.writing import write_module
 from minitensor.compiler.fusion import fuse
 from minitensor.compiler.lowering import lower
 from minitensor.compiler.program import Program
-from minitensor.compiler.writing import write_module
 from minitensor.core.context import context
 from minitensor.core.dtypes import Array
 from minitensor.core.spec import Spec
-from minitensor.graph.tracing import Body
-from minitensor.ops.variable import ReadVariableOp
+from minitensor.graph.tracing.tracer import Body
 
 PASSES = (
     passes.track_variables,

@@ -20,7 +20,7 @@ from minitensor.graph.executor import Plan, name_the_node
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, SymbolicTensor
 from minitensor.graph.placeholders import Placeholder
-from minitensor.graph.tracing import FunctionGraph
+from minitensor.graph.tracing.tracer import FunctionGraph
 
 # Given an old node and its new inputs, a rule gives the new outputs, or None to copy the node.
 Rule: TypeAlias = Callable[[Operation, list[Any]], Sequence[Tensor] | None]

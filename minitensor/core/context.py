@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
-from minitensor.core.callers import Line, learners_line
 from minitensor.core.op import Step
+from minitensor.explain.callers import Line, learners_line
 
 if TYPE_CHECKING:
-    from minitensor.core.devices import Device
+    from minitensor.runtime.devices import Device
 
 
 class Recorder(Protocol):

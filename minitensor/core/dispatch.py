@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import devices
-from minitensor.core.backend import MIN_KERNEL_SIZE, choose_forward
 from minitensor.core.context import context
 from minitensor.core.errors import ResourceExhaustedError
-from minitensor.core.numerics import check_outputs
 from minitensor.core.op import Op, Step
 from minitensor.core.operand import Operand
-from minitensor.core.placement import AsArray, place
 from minitensor.core.spec import Spec
 from minitensor.core.tensor import EagerTensor, Tensor
+from minitensor.explain.numerics import check_outputs
+from minitensor.runtime import devices
+from minitensor.runtime.backend import MIN_KERNEL_SIZE, choose_forward
+from minitensor.runtime.placement import AsArray, place
 
 
 def apply(op: Op, *inputs: Tensor, name: str | None = None) -> Tensor:

@@ -7,7 +7,7 @@ place, so our errors inherit from both, and an `except` written for either mode 
 
 import sys
 
-from minitensor.core.callers import warn, without_library
+from minitensor.explain.callers import warn, without_library
 
 
 class OpError(Exception):

@@ -10,14 +10,14 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 from minitensor.core import dtypes
-from minitensor.core.callers import Line
 from minitensor.core.dtypes import DType
 from minitensor.core.errors import DTypeError
 from minitensor.core.spec import Spec
+from minitensor.explain.callers import Line
 
 if TYPE_CHECKING:
-    from minitensor.core.devices import Device
     from minitensor.core.tensor import Tensor
+    from minitensor.runtime.devices import Device
 
 # None is a gradient that is zero because there is no path, so that nothing need be computed.
 Gradients: TypeAlias = Sequence["Tensor | None"]

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from minitensor.core import gpu, nest
-from minitensor.core.callers import Line, learners_line
+from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.dtypes import Array, DType, string
 from minitensor.core.operators import Operators
 from minitensor.core.operators import TensorLike as TensorLike
-from minitensor.core.placement import on_cpu
 from minitensor.core.spec import Spec, is_known
-from minitensor.core.storage import Stored
 from minitensor.core.tensor_shape import TensorShape
+from minitensor.explain.callers import Line, learners_line
+from minitensor.runtime import gpu
+from minitensor.runtime.placement import on_cpu
+from minitensor.runtime.storage import Stored
 
 if TYPE_CHECKING:
     from minitensor.core.tensor import Tensor

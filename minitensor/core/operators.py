@@ -49,11 +49,11 @@ class Operators:
         return mt.ops.conversion.convert_like(other, self.dtype)
 
     def __getitem__(self, key: Any) -> Tensor:
-        return mt.ops.indexing.get_item(self, key)
+        return mt.ops.indexing.subscripts.get_item(self, key)
 
     def _repr_html_(self) -> str | None:
         """Jupyter calls this, to show a small picture beside the text."""
-        return mt.viz.tensors.beside_text(self)
+        return mt.viz.views.tensors.beside_text(self)
 
     # Arithmetic. The names are the ones that TensorFlow gives these ops in a graph.
 
@@ -114,10 +114,10 @@ class Operators:
     # Comparisons and logic, element by element.
 
     def __eq__(self, other: TensorLike) -> Any:
-        return other is not None and mt.ops.logic.equal_operator(self, other)
+        return other is not None and mt.ops.elementwise.logic.equal_operator(self, other)
 
     def __ne__(self, other: TensorLike) -> Any:
-        return other is None or mt.ops.logic.not_equal_operator(self, other)
+        return other is None or mt.ops.elementwise.logic.not_equal_operator(self, other)
 
     def __hash__(self) -> int:
         raise TypeError(
@@ -138,18 +138,18 @@ class Operators:
         return mt.greater_equal(self, other)
 
     def __and__(self, other: TensorLike) -> Tensor:
-        return mt.ops.logic.and_operator(self, other)
+        return mt.ops.elementwise.logic.and_operator(self, other)
 
     def __or__(self, other: TensorLike) -> Tensor:
-        return mt.ops.logic.or_operator(self, other)
+        return mt.ops.elementwise.logic.or_operator(self, other)
 
     def __xor__(self, other: TensorLike) -> Tensor:
-        return mt.ops.logic.xor_operator(self, other)
+        return mt.ops.elementwise.logic.xor_operator(self, other)
 
     __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     def __invert__(self) -> Tensor:
-        return mt.ops.logic.invert_operator(self)
+        return mt.ops.elementwise.logic.invert_operator(self)
 
     # Chains, as in `x.square().log().neg()`.
 

@@ -17,11 +17,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from minitensor.core.callers import Line, without_library
 from minitensor.core.context import context
 from minitensor.course import limits, progress, reading, rules, running
 from minitensor.course.comparing import Outcome, difference, size_of
 from minitensor.course.reports import Failure, Report
+from minitensor.explain.callers import Line, without_library
 
 Cases = Callable[[], Sequence[tuple[Any, ...]]]
 

@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from minitensor.core.installing import command_line, install_command
 from minitensor.course import folder, progress, updating
-from minitensor.viz.lettering import count
+from minitensor.explain.installing import command_line, install_command
+from minitensor.viz.drawing.lettering import count
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.autodiff.variable import Variable
 from minitensor.core import nest
-from minitensor.core.callers import Line
 from minitensor.core.dtypes import Array
 from minitensor.core.errors import ConversionError
 from minitensor.core.operand import Operand
 from minitensor.core.tensor_shape import TensorShape
-from minitensor.ops.ragged import RaggedTensor
-from minitensor.ops.variable import Variable
-from minitensor.viz.lettering import count
-from minitensor.viz.table import Table
+from minitensor.explain.callers import Line
+from minitensor.ops.ragged.ragged_tensor import RaggedTensor
+from minitensor.viz.drawing.lettering import count
+from minitensor.viz.drawing.table import Table
 
 
 @dataclass

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from minitensor.course.folder import lesson_files, shipped_lessons
-from minitensor.viz import svg
+from minitensor.viz.drawing import svg
 from minitensor.viz.view import missing_packages
 
 _FACTS = re.compile(r"# (?P<title>.+)\n\n\*(?P<minutes>\d+) minutes\.(?P<needs>.*)\*")

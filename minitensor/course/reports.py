@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from minitensor.core.callers import Line
 from minitensor.core.dispatch import quietly
 from minitensor.course.comparing import Outcome, compare, has_elements, mismatches
-from minitensor.viz import grids, lettering, svg
-from minitensor.viz.table import Index, Table
+from minitensor.explain.callers import Line
+from minitensor.viz.drawing import grids, lettering, svg
+from minitensor.viz.drawing.table import Index, Table
 from minitensor.viz.view import Drawing, as_image, missing_packages
 
 _LOOKS = {

@@ -10,10 +10,10 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from minitensor.core import nest
-from minitensor.core.callers import Line
 from minitensor.course.comparing import Outcome, has_elements
 from minitensor.course.reading import Reading
-from minitensor.viz.table import Table
+from minitensor.explain.callers import Line
+from minitensor.viz.drawing.table import Table
 
 _A_FEW = 30  # a cell has 26 neighbours in three dimensions
 # These repeat a function that need not be the learner's, and then nothing is seen to repeat.

@@ -18,11 +18,11 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.callers import Line
 from minitensor.core.context import context
 from minitensor.course import reading
 from minitensor.course.comparing import Outcome
 from minitensor.course.limits import Budget, Console, Stopped, release_memory
+from minitensor.explain.callers import Line
 
 _EXITED = "It called `exit`, which would end Python itself. To end a function, use `return`."
 _LIBRARIES = ("minitensor", "numpy")

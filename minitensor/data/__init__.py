@@ -2,8 +2,8 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
 from minitensor.data.dataset import AUTOTUNE, Dataset
+from minitensor.explain.absent import explain_absent as _explain_absent
 
 __all__ = ["AUTOTUNE", "Dataset"]
 

@@ -10,7 +10,6 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from minitensor.core import devices
 from minitensor.core.context import context
 from minitensor.core.dispatch import execute, quietly
 from minitensor.core.errors import InvalidArgumentError, NumericsError, OpError, ShapeError
@@ -19,6 +18,7 @@ from minitensor.core.spec import MAX_RANK, Spec, compatible
 from minitensor.graph.nodes import Operation, SymbolicTensor, ancestors
 from minitensor.graph.placeholders import Placeholder
 from minitensor.ops.creation import Const
+from minitensor.runtime import devices
 
 
 class Task(NamedTuple):

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from minitensor.autodiff import missing
 from minitensor.autodiff.sweep import DeadEnds, backpropagate
 from minitensor.autodiff.tape import (
     UnconnectedGradients,
@@ -16,17 +15,18 @@ from minitensor.autodiff.tape import (
     flatten_seeds,
     wants_zeros,
 )
+from minitensor.autodiff.variable import link_variable
 from minitensor.core import nest
-from minitensor.core.composite import composite
 from minitensor.core.context import context
 from minitensor.core.op import Step
 from minitensor.core.operand import Operand
 from minitensor.core.tensor import Tensor
+from minitensor.explain import missing
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import ancestors
 from minitensor.graph.stale import foreign_error
+from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_tensor
-from minitensor.ops.variable import link_variable
 
 
 @composite("gradients")

@@ -15,16 +15,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
-from minitensor.core import devices
 from minitensor.core.context import context
 from minitensor.core.op import Op
 from minitensor.core.spec import Spec
-from minitensor.core.storage import hold
 from minitensor.core.tensor import Tensor
 from minitensor.graph.nodes import GraphDef, Operation, SymbolicTensor
 from minitensor.graph.stale import foreign_error
 from minitensor.graph.static_values import with_static_value
 from minitensor.ops.creation import Const
+from minitensor.runtime import devices
+from minitensor.runtime.storage import hold
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*")
 _graph_numbers = itertools.count()
@@ -232,7 +232,7 @@ class Graph:
 
     def _variable_class(self) -> Any:
         # Imported late, because that class builds on this one.
-        from minitensor.graph.variables import GraphVariable
+        from minitensor.graph.sessions.variables import GraphVariable
 
         return GraphVariable
 

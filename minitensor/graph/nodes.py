@@ -11,17 +11,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from minitensor.core.callers import Line
 from minitensor.core.context import context
-from minitensor.core.devices import Device
 from minitensor.core.dtypes import Array
 from minitensor.core.errors import NoValueError, OperatorNotAllowedInGraphError
 from minitensor.core.op import Op
 from minitensor.core.operand import TensorLike
 from minitensor.core.spec import Spec, is_known, merge_shapes
-from minitensor.core.storage import next_id
 from minitensor.core.tensor import Tensor
 from minitensor.core.tensor_shape import TensorShape
+from minitensor.explain.callers import Line
+from minitensor.runtime.devices import Device
+from minitensor.runtime.storage import next_id
 
 if TYPE_CHECKING:
     from minitensor.graph.graph import Graph

@@ -15,10 +15,10 @@ from minitensor.core.context import context
 from minitensor.core.dispatch import execute, quietly
 from minitensor.core.errors import OpError
 from minitensor.core.op import Op
-from minitensor.core.placement import on_cpu
 from minitensor.core.spec import MAX_RANK, Spec, is_known
 from minitensor.core.tensor import Tensor
 from minitensor.graph.nodes import has_value
+from minitensor.runtime.placement import on_cpu
 
 
 def with_static_value(op: Op, inputs: Sequence[Tensor], out: Spec) -> Spec:

@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from minitensor.core.absent import explain_absent as _explain_absent
+from minitensor.explain.absent import explain_absent as _explain_absent
 from minitensor.keras import (
     activations,
     initializers,

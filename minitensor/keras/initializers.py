@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import minitensor as mt
-from minitensor.core.absent import explain_absent
+from minitensor.explain.absent import explain_absent
 from minitensor.keras._names import look_up
 
 __all__ = [

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import minitensor as mt
-from minitensor.core.absent import explain_absent
 from minitensor.core.operand import TensorLike
+from minitensor.explain.absent import explain_absent
 from minitensor.keras import losses
 from minitensor.keras._names import look_up
 from minitensor.state.module import snake_case

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import minitensor as mt
-from minitensor.core import devices
-from minitensor.core.absent import explain_absent
 from minitensor.core.operand import TensorLike
+from minitensor.explain.absent import explain_absent
 from minitensor.keras import update_rules
 from minitensor.keras._names import look_up
+from minitensor.runtime import devices
 
 __all__ = ["SGD", "Adam", "Optimizer", "RMSprop", "get"]
 __getattr__ = explain_absent(__name__)

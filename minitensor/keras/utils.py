@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import minitensor as mt
-from minitensor.core.absent import explain_absent
+from minitensor.explain.absent import explain_absent
 from minitensor.keras.layers import base
 
 __all__ = ["clear_session", "set_random_seed", "to_categorical"]

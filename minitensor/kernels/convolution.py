@@ -1,4 +1,4 @@
-"""Convolution and its two gradients, for float32. `ops/convolution.py` has the NumPy.
+"""Convolution and its two gradients, for float32. `ops/nn/convolution.py` has the NumPy.
 
 All three are matrix products with the patches of the images. NumPy has to copy the patches out.
 Here they stay where they are: in the flat images, a pixel's offset is that of its window's corner

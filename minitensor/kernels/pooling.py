@@ -1,4 +1,4 @@
-"""Max pooling and its gradient, for float32. `ops/pooling.py` has the NumPy.
+"""Max pooling and its gradient, for float32. `ops/nn/pooling.py` has the NumPy.
 
 NumPy passes over the images once for each place in the window. These loops pass once. The innermost
 runs along the channels, which lie side by side in memory. An index that is unsigned needs no

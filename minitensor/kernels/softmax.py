@@ -1,4 +1,4 @@
-"""Softmax and cross-entropy, for float32. `ops/softmax.py` has the NumPy that they must match.
+"""Softmax and cross-entropy, for float32. `ops/nn/softmax.py` has the NumPy that they must match.
 
 NumPy walks through the whole tensor once for each step of the formula. These kernels take a block
 of rows that fits in the processor's cache through every step, and then move on to the next.

@@ -1,1 +1,1 @@
-"""The ops, a file for each family. Each op is a class, followed by the function users call."""
+"""The ops, a folder for each family. Each op is a class, followed by the function users call."""

@@ -12,14 +12,14 @@ from typing import Any
 from minitensor.core.dispatch import apply
 from minitensor.core.dtypes import Array
 from minitensor.core.errors import InvalidArgumentError, ShapeError
-from minitensor.core.numerics import describe_non_finite
 from minitensor.core.op import Op
 from minitensor.core.operand import TensorLike
 from minitensor.core.spec import Shape, Spec, merge_shapes
 from minitensor.core.tensor import Tensor
 from minitensor.core.tensor_shape import TensorShape
+from minitensor.explain.numerics import describe_non_finite
 from minitensor.ops.conversion import as_float, as_tensor
-from minitensor.ops.elementwise import elementwise
+from minitensor.ops.elementwise.base import elementwise
 
 
 class Check(Op):

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from minitensor.core import dtypes
-from minitensor.core.arrays import HoldsTensorError, to_array
 from minitensor.core.dtypes import DType
 from minitensor.core.errors import ConversionError, DTypeError
 from minitensor.core.op import TEXT_ADVICE, wrong_dtype
@@ -21,6 +20,7 @@ from minitensor.core.operand import Operand, TensorLike
 from minitensor.core.spec import Spec
 from minitensor.core.tensor import EagerTensor, Tensor, show_briefly
 from minitensor.core.tensor_shape import TensorShape
+from minitensor.ops.arrays import HoldsTensorError, to_array
 
 
 def as_tensor(value: TensorLike, dtype: DType | None = None) -> Tensor:
@@ -39,7 +39,8 @@ def as_tensor(value: TensorLike, dtype: DType | None = None) -> Tensor:
     except HoldsTensorError as found:
         inner_dtype = found.dtype
     # Imported late, because `joining` needs this module in order to load.
-    from minitensor.ops import casting, joining
+    from minitensor.ops.elementwise import casting
+    from minitensor.ops.shapes import joining
 
     packed = joining.stack([convert_like(item, inner_dtype) for item in value], name="packed")
     return packed if dtype is None else casting.cast(packed, dtype)

@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 
 from minitensor.core import dtypes
-from minitensor.core.arrays import to_array
-from minitensor.core.composite import composite
 from minitensor.core.context import context
 from minitensor.core.dispatch import apply
 from minitensor.core.dtypes import Array, DType, as_dtype
 from minitensor.core.errors import ConversionError, DTypeError, InvalidArgumentError, ShapeError
 from minitensor.core.op import Op, wrong_dtype
 from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.placement import on_cpu
 from minitensor.core.spec import Spec, check_axis, check_size
 from minitensor.core.tensor import Tensor
 from minitensor.core.tensor_shape import TensorShape
-from minitensor.ops import casting, logic, reductions, shapes
+from minitensor.ops.arrays import to_array
+from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_shape, as_tensor, convert_with_hint
-from minitensor.ops.elementwise import elementwise
+from minitensor.ops.elementwise import casting, logic
+from minitensor.ops.elementwise.base import elementwise
+from minitensor.ops.reductions import reducing
+from minitensor.ops.shapes import reshaping
+from minitensor.runtime.placement import on_cpu
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,7 @@ def materialize(value: TensorLike, converted: Tensor, name: str | None) -> Tenso
     if converted._graph is not None or isinstance(value, Operand):
         return converted
     if context.graph is None:
-        return converted if context.device is None else shapes.identity(converted)
+        return converted if context.device is None else reshaping.identity(converted)
     return apply(Const(converted._array), name=name)
 
 
@@ -111,7 +113,7 @@ class Fill(Op):
         return Spec(dims.sizes(), value.dtype)
 
     def backward(self, upstream: Tensor, out: Tensor, value: Tensor, dims: Tensor) -> Tensor:
-        return reductions.reduce_sum(upstream)
+        return reducing.reduce_sum(upstream)
 
 
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -168,7 +170,7 @@ def zeros_like(input: TensorLike, dtype: Any = None, name: str | None = None) ->
     mt.Tensor([0 0], shape=(2,), dtype=int32)
     """
     x = as_tensor(input)
-    return zeros(shapes.shape_of(x), x.dtype if dtype is None else dtype, name)
+    return zeros(reshaping.shape_of(x), x.dtype if dtype is None else dtype, name)
 
 
 @elementwise
@@ -180,7 +182,7 @@ def ones_like(input: TensorLike, dtype: Any = None, name: str | None = None) -> 
     mt.Tensor([1 1], shape=(2,), dtype=int32)
     """
     x = as_tensor(input)
-    return ones(shapes.shape_of(x), x.dtype if dtype is None else dtype, name)
+    return ones(reshaping.shape_of(x), x.dtype if dtype is None else dtype, name)
 
 
 class Range(Op):

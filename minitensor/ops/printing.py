@@ -13,14 +13,14 @@ from typing import Any, TextIO
 import numpy as np
 
 from minitensor.core import nest
-from minitensor.core.composite import composite
 from minitensor.core.dispatch import apply_many, graph_for
 from minitensor.core.dtypes import Array
 from minitensor.core.op import OnCpu
 from minitensor.core.operand import Operand
 from minitensor.core.spec import Spec
-from minitensor.ops import ragged
+from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_tensor
+from minitensor.ops.ragged import ragged_tensor as ragged
 
 
 class _Text(str):

@@ -7,11 +7,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from minitensor.autodiff.variable import Variable
 from minitensor.core import dtypes
 from minitensor.core.context import context
 from minitensor.core.errors import NotFoundError
 from minitensor.graph.default import init_scope
-from minitensor.ops.variable import Variable
 from minitensor.state import files, paths
 from minitensor.state.files import Contents, Entry, PathLike
 from minitensor.state.module import Module

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from minitensor.autodiff.variable import Variable
 from minitensor.core import dtypes
 from minitensor.core.operand import TensorLike
 from minitensor.core.tensor import Tensor
 from minitensor.graph.default import init_scope
-from minitensor.ops import random
 from minitensor.ops.conversion import as_integer, as_tensor
-from minitensor.ops.variable import Variable
+from minitensor.ops.random import sampling
 
 
 class Generator:
@@ -57,7 +57,7 @@ class Generator:
         dtype: Any = dtypes.float32,
     ) -> Tensor:
         """Draw as `mt.random.normal` does."""
-        return random.stateless_normal(shape, self._next(), mean, stddev, dtype)
+        return sampling.stateless_normal(shape, self._next(), mean, stddev, dtype)
 
     def truncated_normal(
         self,
@@ -67,7 +67,7 @@ class Generator:
         dtype: Any = dtypes.float32,
     ) -> Tensor:
         """Draw as `mt.random.truncated_normal` does."""
-        return random.stateless_truncated_normal(shape, self._next(), mean, stddev, dtype)
+        return sampling.stateless_truncated_normal(shape, self._next(), mean, stddev, dtype)
 
     def uniform(
         self,
@@ -77,7 +77,7 @@ class Generator:
         dtype: Any = dtypes.float32,
     ) -> Tensor:
         """Draw as `mt.random.uniform` does."""
-        return random.stateless_uniform(shape, self._next(), minval, maxval, dtype)
+        return sampling.stateless_uniform(shape, self._next(), minval, maxval, dtype)
 
 
 def make_generator(seed: int | None) -> Generator:
@@ -85,4 +85,4 @@ def make_generator(seed: int | None) -> Generator:
     if seed is not None:
         return Generator.from_seed(seed)
     with init_scope():
-        return Generator(state=random.uniform([2], 0, 2**62, dtypes.int64) * [1, 0])
+        return Generator(state=sampling.uniform([2], 0, 2**62, dtypes.int64) * [1, 0])

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
+from minitensor.autodiff import variable
+from minitensor.autodiff.variable import Variable
 from minitensor.graph.default import name_scope
-from minitensor.ops import variable
-from minitensor.ops.variable import Variable
 
 
 def snake_case(name: str) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
-from minitensor.ops.variable import Variable
+from minitensor.autodiff.variable import Variable
 from minitensor.state.module import items_of
 
 SLOT = "/@"  # "layers/0/kernel/@optimizer/momentum" is what that optimizer keeps for that kernel

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from minitensor.autodiff import variable
+from minitensor.autodiff.variable import Variable
 from minitensor.core.dtypes import FROM_NUMPY, Array
 from minitensor.core.errors import MismatchError
 from minitensor.core.spec import compatible
-from minitensor.ops import variable
-from minitensor.ops.variable import Variable
 from minitensor.state import paths
 from minitensor.state.files import Entry
 

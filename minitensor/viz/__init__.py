@@ -1,20 +1,20 @@
 """Pictures of shapes, graphs and gradients. They need the `lessons` extra."""
 
-from minitensor.viz.broadcasting import broadcast
-from minitensor.viz.flows import flow
-from minitensor.viz.fusing import fusion
-from minitensor.viz.gradients import backprop
-from minitensor.viz.graphs import graph
-from minitensor.viz.lifetimes import memory
-from minitensor.viz.listings import source
-from minitensor.viz.numbers import bits
-from minitensor.viz.playgrounds import playground
-from minitensor.viz.reshaping import reshape
-from minitensor.viz.slices import indexing
-from minitensor.viz.tensors import tensor
-from minitensor.viz.texts import text
-from minitensor.viz.timelines import timeline
 from minitensor.viz.view import View
+from minitensor.viz.views.broadcasting import broadcast
+from minitensor.viz.views.flows import flow
+from minitensor.viz.views.fusing import fusion
+from minitensor.viz.views.gradients import backprop
+from minitensor.viz.views.graphs import graph
+from minitensor.viz.views.lifetimes import memory
+from minitensor.viz.views.listings import source
+from minitensor.viz.views.numbers import bits
+from minitensor.viz.views.playgrounds import playground
+from minitensor.viz.views.reshaping import reshape
+from minitensor.viz.views.slices import indexing
+from minitensor.viz.views.tensors import tensor
+from minitensor.viz.views.texts import text
+from minitensor.viz.views.timelines import timeline
 
 __all__ = [
     "View", "backprop", "bits", "broadcast", "flow", "fusion", "graph", "indexing", "memory",

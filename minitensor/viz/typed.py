@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.ops.indexing import is_mask, parse_key
+from minitensor.ops.indexing.subscripts import is_mask, parse_key
 
 MAX_LENGTH = 300
 _INTEGER = r"[+-]?\d{1,18}"

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, Self
 
 from minitensor.core.context import context
 from minitensor.core.dispatch import quietly
-from minitensor.core.installing import install_command
-from minitensor.viz import svg
+from minitensor.explain.installing import install_command
+from minitensor.viz.drawing import svg
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ import anywidget
 import traitlets
 from IPython.core.getipython import get_ipython
 
-from minitensor.viz import lettering, svg
+from minitensor.viz.drawing import lettering, svg
 from minitensor.viz.view import asset
 
 

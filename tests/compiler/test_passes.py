@@ -10,7 +10,7 @@ import pytest
 import minitensor as mt
 from minitensor.compiler import pipeline
 from minitensor.core.dispatch import apply
-from minitensor.ops.elementwise import Unary
+from minitensor.ops.elementwise.base import Unary
 
 X = mt.constant(np.random.default_rng(0).normal(size=[200, 50]), mt.float32)
 

@@ -7,7 +7,7 @@ import pytest
 
 import minitensor as mt
 from minitensor.core.dispatch import apply
-from minitensor.ops.arithmetic import RealDiv, Square
+from minitensor.ops.elementwise.arithmetic import RealDiv, Square
 
 x = mt.ones([2, 3])
 endless = []

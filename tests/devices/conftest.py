@@ -2,10 +2,10 @@ import sys
 
 import pytest
 
-from minitensor.compiler import gpu_kernels
-from minitensor.core import devices
-from minitensor.core import gpu as back_end
+from minitensor.compiler.codegen import gpu_kernels
 from minitensor.core.context import Context
+from minitensor.runtime import devices
+from minitensor.runtime import gpu as back_end
 from tests.devices import stand_in
 
 

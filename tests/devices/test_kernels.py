@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 
 import minitensor as mt
-from minitensor.compiler import cuda, formulas
+from minitensor.compiler.codegen import cuda, formulas
 from minitensor.core import dtypes
 from minitensor.core.dispatch import apply
-from minitensor.ops.elementwise import Binary, Unary
+from minitensor.ops.elementwise.base import Binary, Unary
 from tests.compiler.test_same_results import check_program, programs
 from tests.ops.test_table import subclasses
 from tests.table.case import assert_same

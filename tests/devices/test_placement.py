@@ -12,7 +12,7 @@ import pytest
 import minitensor as mt
 from minitensor import viz
 from minitensor.core.dispatch import apply
-from minitensor.ops.elementwise import Unary
+from minitensor.ops.elementwise.base import Unary
 from tests.devices import stand_in
 
 v1 = mt.compat.v1

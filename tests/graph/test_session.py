@@ -7,7 +7,7 @@ import pytest
 
 import minitensor as mt
 from minitensor.core.dispatch import apply
-from minitensor.ops.elementwise import Unary
+from minitensor.ops.elementwise.base import Unary
 
 
 def test_nested_fetches_and_feeds_by_name(v1):

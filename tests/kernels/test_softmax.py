@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minitensor as mt
-from minitensor.core import backend
+from minitensor.runtime import backend
 from tests.processes import run
 
 pytest.importorskip("numba")

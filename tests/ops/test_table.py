@@ -15,10 +15,10 @@ from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.op import Op
 from minitensor.core.spec import Spec, compatible
+from minitensor.ops.indexing.scattering import Scatter, ScatterExtreme
 from minitensor.ops.printing import PrintV2
-from minitensor.ops.scattering import Scatter, ScatterExtreme
-from minitensor.ops.string_splitting import IntoPieces
-from minitensor.ops.strings import ChangeCase, OnEachString
+from minitensor.ops.strings.bytewise import ChangeCase, OnEachString
+from minitensor.ops.strings.splitting import IntoPieces
 from tests.table.case import REFUSALS, as_view, assert_same, over
 from tests.table.rows import TABLE
 

@@ -5,7 +5,7 @@ import numpy as np
 import minitensor as mt
 import minitensor.compat.v1 as v1
 from minitensor import viz
-from minitensor.graph.run_options import TimelineEvent
+from minitensor.graph.sessions.run_options import TimelineEvent
 
 WORDS = ["张量", "موتر", "e\u0301", "\U0001f469\u200d\U0001f52c", "नमस्ते", "<b>&\0$x$", b"\xff", ""]
 

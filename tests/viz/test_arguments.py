@@ -10,7 +10,7 @@ import pytest
 
 import minitensor as mt
 from minitensor import viz
-from minitensor.viz import lettering
+from minitensor.viz.drawing import lettering
 from tests.viz.gallery import counting, floats
 from tests.viz.test_views import tips, words
 

@@ -7,7 +7,7 @@ import pytest
 
 import minitensor as mt
 from minitensor import viz
-from minitensor.viz import lettering
+from minitensor.viz.drawing import lettering
 from tests.viz.test_views import words
 
 c = mt.constant

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import minitensor as mt
 import minitensor.compat.v1 as v1
 from minitensor import viz
-from minitensor.viz import layout
-from minitensor.viz.converting import Leaf
-from minitensor.viz.replaying import Replay
-from minitensor.viz.watching import Watcher
+from minitensor.viz.drawing import layout
+from minitensor.viz.recording.allocations import Watcher
+from minitensor.viz.recording.arguments import Leaf
+from minitensor.viz.recording.backpropagation import Replay
 from tests.viz.gallery import diamond, neuron, regression, tidy_step
 from tests.viz.test_views import words
 

@@ -10,7 +10,7 @@ import pytest
 
 import minitensor as mt
 from minitensor import viz
-from minitensor.viz import svg
+from minitensor.viz.drawing import svg
 from tests.viz.gallery import WORDS, training_step, two_layers
 from tests.viz.test_views import words
 

@@ -11,7 +11,7 @@ import minitensor as mt
 import minitensor.compat.v1 as v1
 from minitensor import viz
 from minitensor.keras import layers
-from minitensor.viz import svg
+from minitensor.viz.drawing import svg
 from tests.viz.gallery import neuron, regression, taped, tidy_step
 from tests.viz.test_views import words
 
@@ -272,7 +272,9 @@ def third():
 
 def timed():
     metadata = v1.RunMetadata()
-    metadata.timeline.append(mt.graph.run_options.TimelineEvent("a", "Mul", 0, 0, 1 / 3000))
+    metadata.timeline.append(
+        mt.graph.sessions.run_options.TimelineEvent("a", "Mul", 0, 0, 1 / 3000)
+    )
     return metadata
 
 

@@ -13,8 +13,8 @@ from hypothesis.extra import numpy as hnp
 
 import minitensor as mt
 from minitensor import viz
-from minitensor.viz import lettering
 from minitensor.viz import view as views
+from minitensor.viz.drawing import lettering
 from tests.viz.gallery import GALLERY, WORDS, chain, counting, floats
 
 

@@ -27,10 +27,10 @@ from minitensor.graph.default import (
     get_default_graph,
     reset_default_graph,
 )
-from minitensor.graph.run_options import ConfigProto, RunMetadata, RunOptions
-from minitensor.graph.session import InteractiveSession, Session, get_default_session
-from minitensor.graph.variables import GraphVariable as Variable
-from minitensor.graph.variables import (
+from minitensor.graph.sessions.run_options import ConfigProto, RunMetadata, RunOptions
+from minitensor.graph.sessions.session import InteractiveSession, Session, get_default_session
+from minitensor.graph.sessions.variables import GraphVariable as Variable
+from minitensor.graph.sessions.variables import (
     global_variables,
     global_variables_initializer,
     trainable_variables,

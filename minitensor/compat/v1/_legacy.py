@@ -9,9 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from minitensor.core import devices, dtypes
-from minitensor.core.arrays import to_array
-from minitensor.core.composite import composite
+from minitensor.core import dtypes
 from minitensor.core.dispatch import apply
 from minitensor.core.dtypes import Array
 from minitensor.core.errors import ConversionError, ShapeError, UnimplementedError
@@ -20,21 +18,20 @@ from minitensor.core.operand import Operand, TensorLike
 from minitensor.core.spec import Spec, compatible, merge_shapes
 from minitensor.core.tensor import Tensor
 from minitensor.core.tensor_shape import TensorShape
-from minitensor.graph import control_flow
-from minitensor.graph.control_flow import cond
+from minitensor.graph.control import control_flow
+from minitensor.graph.control.control_flow import cond
 from minitensor.graph.default import graph_of, in_default_graph
-from minitensor.ops import (
-    arithmetic,
-    casting,
-    creation,
-    logic,
-    ragged,
-    random,
-    shapes,
-    softmax,
-    string_splitting,
-)
+from minitensor.ops import creation
+from minitensor.ops.arrays import to_array
+from minitensor.ops.composite import composite
 from minitensor.ops.conversion import convert_together, convert_with_hint
+from minitensor.ops.elementwise import arithmetic, casting, logic
+from minitensor.ops.nn import softmax
+from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.random import sampling
+from minitensor.ops.shapes import reshaping
+from minitensor.ops.strings import splitting
+from minitensor.runtime import devices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -132,7 +129,7 @@ def _select(condition: Tensor, x: Tensor, y: Tensor, name: str | None) -> Tensor
     return selected
 
 
-@replaces(random.dropout)
+@replaces(sampling.dropout)
 def _dropout(
     x: TensorLike,
     keep_prob: TensorLike = None,
@@ -144,7 +141,7 @@ def _dropout(
     """Keep each element with probability `keep_prob`, which is `1 - rate`, and scale it up."""
     if either(rate=rate, keep_prob=keep_prob) is None:
         raise ValueError("dropout needs a keep_prob or a rate.")
-    return random.dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed, name)
+    return sampling.dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed, name)
 
 
 @replaces(softmax.softmax_cross_entropy_with_logits)
@@ -157,7 +154,7 @@ def _softmax_cross_entropy_with_logits(
 ) -> Tensor:
     """Give each example's cross-entropy. In version 1, no gradient flows into the labels."""
     if isinstance(labels, Operand):
-        labels = shapes.stop_gradient(labels)
+        labels = reshaping.stop_gradient(labels)
     return softmax_cross_entropy_with_logits_v2(labels, logits, axis, name, dim)
 
 
@@ -211,7 +208,7 @@ def _while_loop(
     return results if return_same_structure else _unwrap(results)
 
 
-@replaces(string_splitting.split)
+@replaces(splitting.split)
 def _split(
     input: TensorLike,
     sep: TensorLike = None,
@@ -224,7 +221,7 @@ def _split(
     if result_type != "RaggedTensor":
         raise UnimplementedError('There are no sparse tensors. Pass result_type="RaggedTensor".')
     is_scalar = ragged.convert(input).shape.rank == 0  # version 1 makes that a batch of one
-    return string_splitting.split([input] if is_scalar else input, sep, maxsplit, name)
+    return splitting.split([input] if is_scalar else input, sep, maxsplit, name)
 
 
 def caster(name: str, dtype: dtypes.DType) -> Callable[..., Tensor]:

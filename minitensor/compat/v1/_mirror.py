@@ -8,14 +8,14 @@ from types import ModuleType
 from typing import Any
 
 from minitensor.compat.v1 import _arguments, _legacy
-from minitensor.core.absent import explain_absent
+from minitensor.explain.absent import explain_absent
 from minitensor.graph.default import in_default_graph
 
 _BUILDERS = (
     "minitensor.ops.",
-    "minitensor.graph.control_flow",
+    "minitensor.graph.control.control_flow",
     "minitensor.graph.gradients",
-    "minitensor.graph.mapping",
+    "minitensor.graph.control.mapping",
 )
 _REPLACEMENTS = _arguments.REPLACEMENTS | _legacy.REPLACEMENTS
 

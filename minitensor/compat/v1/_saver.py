@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.graph.session import Session
+from minitensor.graph.sessions.session import Session
+from minitensor.graph.sessions.variables import GraphVariable, global_variables
 from minitensor.graph.stale import check_request
-from minitensor.graph.variables import GraphVariable, global_variables
-from minitensor.ops.random import Random
-from minitensor.ops.streams import Stream
+from minitensor.ops.random.sampling import Random
+from minitensor.ops.random.streams import Stream
 from minitensor.state import checkpoint, files, restoring
 from minitensor.state.files import Contents, Entry, PathLike
 

@@ -6,18 +6,18 @@ import typing as _typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from minitensor.autodiff.variable import Variable
 from minitensor.compat.v1._saver import Saver
-from minitensor.core.absent import explain_absent as _explain_absent
 from minitensor.core.context import context
 from minitensor.core.operand import TensorLike
 from minitensor.core.tensor import Tensor
+from minitensor.explain.absent import explain_absent as _explain_absent
 from minitensor.graph.default import group, in_default_graph, init_scope
 from minitensor.graph.gradients import gradients
 from minitensor.keras import update_rules
-from minitensor.ops.casting import cast
 from minitensor.ops.conversion import convert_with_hint
 from minitensor.ops.creation import convert_to_tensor, zeros
-from minitensor.ops.variable import Variable
+from minitensor.ops.elementwise.casting import cast
 from minitensor.state.checkpoint import latest_checkpoint, list_variables, load_variable
 
 __all__ = [

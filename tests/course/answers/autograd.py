@@ -6,7 +6,7 @@ import numpy as np
 
 import minitensor as mt
 from minitensor.core.dispatch import apply
-from minitensor.ops.elementwise import Binary, Unary
+from minitensor.ops.elementwise.base import Binary, Unary
 from tests.course.answers.marks import right, wrong
 
 

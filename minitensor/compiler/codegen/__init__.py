@@ -1,0 +1,1 @@
+"""From fused groups to source code, for numba and for CUDA."""

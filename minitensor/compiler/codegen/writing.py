@@ -1,0 +1,130 @@
+"""Putting the calls together into a module: its loops, and `run`, which goes straight through them.
+
+`run` allocates the arrays too. A large one that is no longer needed is filled again by a later
+call, or else is let go of at once.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+import textwrap
+from collections.abc import Iterator
+
+from minitensor.compiler.codegen.calls import TINY, Buffer, Call, Calls, annotation, definition
+from minitensor.compiler.codegen.loops import indent
+
+WIDTH = 96
+IMPORTS = {
+    "numpy": "float32 float64 inf int8 int16 int32 int64 nan uint8 uint16 uint32 uint64",
+    "minitensor.compiler.runtime": "machine_code",
+    "minitensor.kernels.blas": "matmul",
+    "minitensor.kernels.products": "tiny_matmul",
+    "minitensor.kernels.threads": "in_bands",
+    "minitensor.kernels.vector_math": "accumulate cos erf exp expm1 from_key log log1p maximum "
+    "minimum sigmoid sin sort_key tanh",
+    "minitensor.autodiff.variable": "update_lock",
+}
+
+
+def write_module(found: Calls, assigns: bool) -> str:
+    """The source of the whole module."""
+    definitions, calls = list(found.definitions.values()), found.calls
+    if all(call.is_tiny for call in calls if call.fills):
+        calls = list(_gather_tiny(calls, definitions))
+    body = _with_buffers(calls)
+    if assigns:  # from the first read to the last store is one step, as `assign_add` is
+        body = ["with update_lock:", *indent(body)]
+    run = "\n".join([f"def run({', '.join(x.name for x in found.inputs)}):", *indent(body)])
+    code = "\n\n\n".join([*definitions, run])
+    return "\n".join([_imports(code), "", "", *map(_wrapped, code.splitlines()), ""])
+
+
+def _wrapped(line: str) -> str:
+    """Lay a long call out over several lines."""
+    start, bracket, rest = line.partition("(")
+    if len(line) <= WIDTH or not re.fullmatch(r"[\w\s]+", start) or not rest.endswith(")"):
+        return line
+    margin = " " * (len(line) - len(line.lstrip()))
+    inner = textwrap.indent(textwrap.fill(rest[:-1], WIDTH - len(margin) - 4), margin + "    ")
+    return f"{start}{bracket}\n{inner}\n{margin})"
+
+
+def _imports(code: str) -> str:
+    words, lines = set(re.findall(r"(?<![.\w\"])\w+", code)), ["import numpy as np"]
+    for module, names in IMPORTS.items():
+        if used := [name for name in names.split() if name in words]:
+            lines.append(f"from {module} import {', '.join(used)}")
+    return "\n".join(lines)
+
+
+def _gather_tiny(calls: list[Call], definitions: list[str]) -> Iterator[Call]:
+    """On tiny tensors, most time goes on leaving Python and coming back. So leave it only once."""
+    done = 0
+    for is_tiny, stretch in itertools.groupby(calls, lambda call: call.is_tiny):
+        run = list(stretch)
+        done += len(run)
+        if not is_tiny or len(run) < 3:
+            yield from run
+            continue
+        filled = [x for call in run for x in call.fills]
+        later = {x for call in calls[done:] for x in call.reads}
+        inputs = list({x: None for call in run for x in call.reads if x not in filled})
+        outputs, body = [x for x in filled if x in later], []
+        for call in run:
+            body += [
+                *[_allocate(x) for x in call.fills if x not in later],
+                call.in_numba or call.code,
+            ]
+        name, arrays = f"loops_{len(definitions)}", inputs + outputs
+        parameters = [(x.name, annotation(x.dtype, len(x.shape), x in inputs)) for x in arrays]
+        definitions.append(definition(name, parameters, body))
+        code = f"{name}({', '.join(x.name for x in arrays)})"
+        yield Call(code, inputs, outputs, needs_contiguous=True)
+
+
+def _allocate(x: Buffer) -> str:
+    return f"{x.name} = np.empty({x.shape}, np.{x.dtype})"
+
+
+def _is_large(x: Buffer) -> bool:
+    return x.shape is None or None in x.shape or math.prod(x.shape) > TINY
+
+
+def _plan_reuse(calls: list[Call], last_use: dict[Buffer, int]) -> dict[Buffer, Buffer]:
+    """For each array that can take over the memory of an earlier one, that one."""
+    kept = {x for call in calls if call.may_keep for x in call.reads}
+    available: list[Buffer] = []
+    takes_over = {}
+    for i, call in enumerate(calls):
+        for x in filter(_is_large, call.fills):
+            for old in reversed(available):  # the latest is the likeliest to be in the cache
+                if last_use[old] < i and _holds_as_much(old, x):
+                    available.remove(old)
+                    takes_over[x], last_use[old] = old, i
+                    break
+        available += [x for x in call.fills if _is_large(x) and x not in kept]
+    return takes_over
+
+
+def _holds_as_much(a: Buffer, b: Buffer) -> bool:
+    return a.dtype == b.dtype and math.prod(a.shape) == math.prod(b.shape)
+
+
+def _with_buffers(calls: list[Call]) -> list[str]:
+    last_use = {x: i for i, call in enumerate(calls) for x in call.reads + call.fills}
+    takes_over, lines = _plan_reuse(calls, last_use), []
+    dying: list[list[str]] = [[] for _ in calls]
+    for x, i in last_use.items():
+        dying[i] += [x.name] * (x.name.startswith("t") and _is_large(x))
+    for call, names in zip(calls[:-1], dying, strict=False):
+        for x in call.reads if call.needs_contiguous else []:
+            if not x.is_contiguous:
+                lines.append(f"{x.name} = np.ascontiguousarray({x.name})")
+                x.is_contiguous = True
+        for x in call.fills:
+            old = takes_over.get(x)
+            lines.append(f"{x.name} = {old.shaped(x.shape)}  # reused" if old else _allocate(x))
+        lines += [call.code, *[f"del {', '.join(names)}"] * bool(names)]
+    return [*lines, calls[-1].code]

@@ -1,0 +1,1 @@
+"""Explaining mistakes: the learner's line, warnings, NaN checks and missing gradients."""

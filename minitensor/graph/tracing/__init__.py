@@ -1,0 +1,1 @@
+"""`mt.function`: from a Python function to a graph for each signature."""

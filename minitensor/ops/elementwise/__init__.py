@@ -1,0 +1,1 @@
+"""Ops that work element by element. `base.py` has what they share."""

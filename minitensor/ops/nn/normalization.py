@@ -1,0 +1,92 @@
+"""The small steps of a network's layers. Each is made of other ops."""
+
+from __future__ import annotations
+
+from minitensor.core.errors import ShapeError
+from minitensor.core.operand import TensorLike
+from minitensor.core.tensor import Tensor
+from minitensor.ops import checks
+from minitensor.ops.composite import composite
+from minitensor.ops.conversion import as_float, as_indices, as_tensor, convert_in_order
+from minitensor.ops.elementwise import arithmetic, logic, transcendental
+from minitensor.ops.indexing import gathering
+from minitensor.ops.reductions import norms, reducing
+from minitensor.ops.shapes import reshaping
+
+
+@composite("BiasAdd")
+def bias_add(value: TensorLike, bias: TensorLike, *, name: str | None = None) -> Tensor:
+    """Add a vector along the last axis. Unlike `+`, it insists that the sizes are equal.
+
+    >>> print(mt.nn.bias_add([[1, 2]], [10, 20]))
+    mt.Tensor([[11 22]], shape=(1, 2), dtype=int32)
+    """
+    x, bias = convert_in_order(value, bias)
+    problem = f"A bias has one element for each place on the last axis of a batch, {x.shape}"
+    if x.shape.rank in (0, 1) or not bias.shape.is_compatible_with(x.shape[-1:]):
+        raise ShapeError(f"{problem}, but this one has shape {bias.shape}.")
+    if not (x.shape[-1:].is_fully_defined() and bias.shape.is_fully_defined()):
+        fits = logic.equal(reshaping.shape_of(bias), reshaping.shape_of(x)[-1:])
+        bias = checks.require(bias, fits, f"{problem}.")
+    return arithmetic.add(x, bias, name)
+
+
+@composite("moments")
+def moments(
+    x: TensorLike, axes: TensorLike, *, keepdims: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Find the mean and the variance along `axes`.
+
+    >>> [float(moment) for moment in mt.nn.moments([1.0, 5.0], axes=[0])]
+    [3.0, 4.0]
+    """
+    x = as_float(x, "moments")
+    mean = reducing.reduce_mean(x, axes, keepdims=True)
+    gaps = x - mean
+    variance = reducing.reduce_mean(gaps * gaps, axes, keepdims)
+    return mean if keepdims else reducing.reduce_sum(mean, axes), variance
+
+
+@composite("batchnorm")
+def batch_normalization(
+    x: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    offset: TensorLike,
+    scale: TensorLike,
+    variance_epsilon: float,
+    name: str | None = None,
+) -> Tensor:
+    """Compute `(x - mean) / sqrt(variance + epsilon) * scale + offset`. Those two may be None.
+
+    >>> print(mt.nn.batch_normalization([1.0, 5.0], 3.0, 4.0, None, None, 0.0))
+    mt.Tensor([-1.  1.], shape=(2,), dtype=float32)
+    """
+    x, mean, variance = convert_in_order(x, mean, variance)
+    factor = transcendental.rsqrt(variance + variance_epsilon)
+    # Combine the small tensors first, so that the large one is passed over only twice.
+    factor = factor if scale is None else factor * scale
+    shift = -mean * factor
+    return arithmetic.add(x * factor, shift if offset is None else shift + offset, name)
+
+
+@composite("embedding_lookup")
+def embedding_lookup(
+    params: TensorLike, ids: TensorLike, max_norm: float | None = None, name: str | None = None
+) -> Tensor:
+    """Pick the row of `params` for each id. A row that is longer than `max_norm` is scaled down.
+
+    >>> print(mt.nn.embedding_lookup(mt.constant([[1, 2], [3, 4]]), [1]))
+    mt.Tensor([[3 4]], shape=(1, 2), dtype=int32)
+    """
+    if isinstance(params, list):
+        if len(params) != 1:
+            raise ValueError(
+                "embedding_lookup takes one table, as a tensor, and not a list of parts."
+            )
+        params = params[0]
+    if max_norm is None:
+        return gathering.gather(params, ids, name=name)
+    table = as_tensor(params)
+    rows = gathering.gather(table, as_indices(ids, "The ids"))
+    return norms.clip_by_norm(rows, max_norm, list(range(1 - len(table.shape), 0)), name)

@@ -1,0 +1,176 @@
+"""Pooling: shrink images by keeping the largest, or the mean, of each window in each channel."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minitensor.core import dtypes
+from minitensor.core.dispatch import apply
+from minitensor.core.dtypes import Array
+from minitensor.core.errors import ShapeError
+from minitensor.core.op import Op
+from minitensor.core.operand import TensorLike
+from minitensor.core.spec import Spec
+from minitensor.core.tensor import Tensor
+from minitensor.ops.conversion import as_tensor
+from minitensor.ops.nn.windows import Pair, Window, as_padding, as_pair, image_sizes
+
+
+@dataclass(frozen=True)
+class Pooling(Op):
+    window: Window
+
+    accepts = dtypes.FLOAT
+
+    def pooled_shape(self, shape: Any) -> Any:
+        return self.window.output_shape(shape, image_sizes(shape)[3])
+
+    def infer(self, images: Spec, *others: Spec) -> Spec:
+        return Spec(self.pooled_shape(images.shape), self.check_dtypes(images))
+
+    def views(self, images: Array, outside: Any = 0) -> Iterator[Array]:
+        return self.window.views(self.window.pad(images, outside), self.pooled_shape(images.shape))
+
+    def winners(self, images: Array, largest: Array) -> Iterator[Array]:
+        """For each place in the window, the outputs that came from it. A tie goes to the first."""
+        unclaimed = np.ones_like(largest, bool)
+        for view in self.views(images, np.nan):
+            wins = unclaimed & (view == largest)
+            unclaimed ^= wins
+            yield wins
+
+    def spread(self, parts: Any, shape: Pair, like: Array) -> Array:
+        """Add one array for each place in the window onto images of this shape."""
+        padded = np.zeros(self.window.padded_shape(shape), like.dtype, like=like)
+        for view, part in zip(self.window.views(padded, like.shape), parts, strict=False):
+            view += part
+        return self.window.crop(padded, shape)
+
+    def counts(self, images: Array) -> Any:
+        """How many real pixels each window holds. Padding does not count toward a mean."""
+        return sum(self.views(np.ones_like(images, shape=(1, *images.shape[1:3], 1))))
+
+
+class MaxPool(Pooling):
+    accepts = dtypes.REAL
+    has_kernel = True
+
+    def forward(self, images: Array) -> Any:
+        lowest = -np.inf if images.dtype.kind == "f" else np.iinfo(images.dtype).min
+        return functools.reduce(np.maximum, self.views(images, lowest))
+
+    def numba_forward(self, images: Array) -> Array:
+        from minitensor.kernels import pooling
+
+        padded = self.window.pad(images, -np.inf)
+        return pooling.max_pool(self.window, padded, self.pooled_shape(images.shape))
+
+    def backward(self, upstream: Tensor, out: Tensor, images: Tensor) -> Tensor:
+        return apply(MaxPoolGrad(self.window), upstream, images, out)
+
+
+class MaxPoolGrad(Pooling):
+    """Hands each element of `slope` to the pixel that was the largest in its window."""
+
+    has_kernel = True
+
+    def forward(self, slope: Array, images: Array, largest: Array) -> Array:
+        parts = (np.where(wins, slope, 0) for wins in self.winners(images, largest))
+        return self.spread(parts, images.shape, slope)
+
+    def numba_forward(self, slope: Array, images: Array, largest: Array) -> Array:
+        from minitensor.kernels import pooling
+
+        padded = pooling.max_pool_gradient(
+            self.window, slope, self.window.pad(images, np.nan), largest
+        )
+        return self.window.crop(padded, images.shape)
+
+    def infer(self, slope: Spec, *others: Spec) -> Spec:
+        return Spec(others[0].shape, slope.dtype)
+
+    def backward(self, upstream: Tensor, out: Tensor, slope: Tensor, *pooled: Tensor) -> Tensor:
+        return apply(MaxPoolGradGrad(self.window), upstream, *pooled)
+
+
+class MaxPoolGradGrad(Pooling):
+    """Picks from `x` at the pixels that were the largest in `images`."""
+
+    def forward(self, x: Array, images: Array, largest: Array) -> Any:
+        pairs = zip(self.winners(images, largest), self.views(x), strict=True)
+        return sum(np.where(wins, view, 0) for wins, view in pairs)
+
+    def backward(self, upstream: Tensor, out: Tensor, x: Tensor, *pooled: Tensor) -> Tensor:
+        return apply(MaxPoolGrad(self.window), upstream, *pooled)
+
+
+class AvgPool(Pooling):
+    def forward(self, images: Array) -> Any:
+        return sum(self.views(images)) / self.counts(images)
+
+    def backward(self, upstream: Tensor, out: Tensor, images: Tensor) -> Tensor:
+        return apply(AvgPoolGrad(self.window), upstream, images)
+
+
+class AvgPoolGrad(Pooling):
+    """Shares each element of `slope` equally among the pixels of its window."""
+
+    def forward(self, slope: Array, like: Array) -> Array:
+        shares = [slope / self.counts(like)] * (self.window.size[0] * self.window.size[1])
+        return self.spread(shares, like.shape, slope)
+
+    def infer(self, slope: Spec, *others: Spec) -> Spec:
+        return Spec(others[0].shape, slope.dtype)
+
+    def backward(self, upstream: Tensor, out: Tensor, slope: Tensor, like: Tensor) -> Tensor:
+        return apply(AvgPool(self.window), upstream)
+
+
+def _window(
+    ksize: TensorLike, strides: TensorLike, padding: Any, data_format: str | None
+) -> Window:
+    if padding not in ("SAME", "VALID"):
+        raise ShapeError(f'padding is "SAME" or "VALID", in capitals, not {padding!r}.')
+    sizes, steps = as_pair(ksize, "ksize"), as_pair(strides, "strides")
+    return Window(sizes, steps, as_padding(padding, data_format))
+
+
+def max_pool2d(
+    input: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str,
+    data_format: str | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Keep the largest pixel of each window. In a tie, the first gets the whole gradient.
+
+    >>> row = mt.reshape([1.0, 3.0, 8.0, 4.0], [1, 1, 4, 1])
+    >>> print(mt.squeeze(mt.nn.max_pool2d(row, ksize=[1, 2], strides=2, padding="VALID")))
+    mt.Tensor([3. 8.], shape=(2,), dtype=float32)
+    """
+    op = MaxPool(_window(ksize, strides, padding, data_format))
+    return apply(op, as_tensor(input), name=name or "MaxPool2d")
+
+
+def avg_pool2d(
+    input: TensorLike,
+    ksize: TensorLike,
+    strides: TensorLike,
+    padding: str,
+    data_format: str | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """Average the pixels of each window. Padding does not count.
+
+    >>> row = mt.reshape([1.0, 3.0, 8.0], [1, 1, 3, 1])
+    >>> print(mt.squeeze(mt.nn.avg_pool2d(row, ksize=[1, 2], strides=2, padding="SAME")))
+    mt.Tensor([2. 8.], shape=(2,), dtype=float32)
+    """
+    op = AvgPool(_window(ksize, strides, padding, data_format))
+    return apply(op, as_tensor(input), name=name or "AvgPool2D")

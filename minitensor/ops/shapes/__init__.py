@@ -1,0 +1,1 @@
+"""Ops that rearrange elements: reshaping, joining, repeating and padding."""

@@ -1,0 +1,1 @@
+"""Ops on strings of bytes, and on the Unicode text in them."""

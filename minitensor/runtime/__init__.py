@@ -1,0 +1,1 @@
+"""Where and how an op is computed: devices, the choice of kernel, and memory."""

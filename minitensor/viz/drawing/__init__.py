@@ -1,0 +1,1 @@
+"""Boxes, text and layout: what every picture is drawn with."""

@@ -1,0 +1,128 @@
+"""A graph or a tape, described as the nodes of a diagram."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from minitensor.autodiff.tape import GradientTape
+from minitensor.core import nest
+from minitensor.core.op import Op
+from minitensor.core.spec import show_shape
+from minitensor.graph.nodes import Operation
+from minitensor.viz.drawing import lettering, notes, svg
+from minitensor.viz.drawing.diagrams import MAX_TITLE, Edge, Line, Node
+from minitensor.viz.drawing.notes import Note, say
+from minitensor.viz.recording.steps import Wiring
+
+
+class Outline(NamedTuple):
+    kind: str
+    nodes: list[Node]
+    details: Callable[[str], Note]  # what to say of a node that is clicked
+    operations: dict[str, Operation]
+
+
+def of_operations(operations: Sequence[Operation]) -> Outline:
+    """Describe some or all of the nodes of a graph."""
+    by_name = {op.name: op for op in operations}
+    nodes = [_node(op, by_name) for op in operations]
+    return Outline("graph", nodes, lambda key: _details(by_name[key]), by_name)
+
+
+def _node(op: Operation, drawn: dict[str, Operation]) -> Node:
+    inputs = [Edge(x.op.name, x.value_index) for x in op.inputs]
+    inputs += [Edge(other.name, None) for other in op.control_inputs]
+    kind, color = op.type, svg.BLUE if op.type.startswith("Placeholder") else svg.GREY
+    tip = op.name
+    if op.type == "Const":
+        value = notes.value(op.outputs[0]._spec.value, 16)
+        kind, tip = f"Const {value.text}", f"{op.name} = {value.exact}"
+    elif op.type == "ReadVariableOp":
+        variable = op._op.variables[0]
+        kind, color = f"reads {variable.name[:-2]}", svg.GREEN
+        home = getattr(variable, "op", op)
+        inputs += [Edge(home.name, None)] * (home is not op and drawn.get(home.name) is home)
+    elif op._op.variables and not op.outputs:
+        kind, color = f"changes {op._op.variables[0].name[:-2]}", svg.GREEN
+    labels = [[Line(short_shape(x._spec.shape))] for x in op.outputs]
+    return Node(
+        op.name,
+        _title(op.name),
+        kind,
+        inputs,
+        labels,
+        color,
+        is_source=not op.inputs and bool(op.outputs),
+        is_constant=op.type == "Const",
+        tip=tip,
+    )
+
+
+def _title(name: str) -> str:
+    """Of a name that is too long for a card, keep the end, and a little of the scope before it."""
+    *scopes, own = name.split("/")
+    if len(name) <= MAX_TITLE or not scopes:
+        return name
+    room, scope = max(MAX_TITLE - len(own) - 1, 8), scopes[-1]
+    return f"{scope if len(scope) <= room else '…' + scope[1 - room :]}/{own}"
+
+
+def short_shape(shape: Any) -> str:
+    """A shape, as the label of an edge."""
+    return lettering.shorten("unknown" if shape is None else show_shape(shape), 28)
+
+
+def _details(op: Operation) -> Note:
+    def listed(names: list[str]) -> str:
+        return ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
+
+    lines = [f"op: {op.type}", *_settings(op._op)]
+    lines += [f"inputs: {listed([x.name for x in op.inputs])}"] * bool(op.inputs)
+    lines += [f"waits for: {listed([n.name for n in op.control_inputs])}"] * bool(op.control_inputs)
+    lines += [f"gives {x.name}, {x.dtype.name} {x.shape}" for x in op.outputs[:4]]
+    return _note(op.name, [*lines, *f"made at {op._line}".split(": ", 1)])
+
+
+def _note(title: str, lines: list[str], values: Sequence[notes.Phrase] = ()) -> Note:
+    plain = [say(lettering.shorten(line, 200)) for line in lines]
+    return Note(lettering.shorten(title, 200), [*plain, *values])
+
+
+def _settings(op: Any) -> list[str]:
+    """The fields of an op that are plain values, such as an axis."""
+    fields = dataclasses.fields(op) if dataclasses.is_dataclass(op) else ()
+    values = {field.name: getattr(op, field.name) for field in fields}
+    return [
+        f"{name}: {value}"
+        for name, value in values.items()
+        if all(isinstance(leaf, int | float | str | None) for leaf in nest.flatten(value))
+    ]
+
+
+def of_tape(tape: GradientTape) -> Outline:
+    """Describe what a tape has recorded."""
+    if tape._spent_at:
+        raise ValueError(
+            "This tape freed its record when it gave a gradient. Draw it before that, or make it "
+            "with persistent=True."
+        )
+    made = {id(out) for step in tape._steps for out in step.outputs}
+    watched = [x for x in tape._watched.values() if id(x) not in made]
+    names = {id(x): "watched" for x in watched if id(x) not in tape._variables}
+    wiring = Wiring()
+    for x in watched:
+        wiring.find(x, names)
+    wiring.add_steps(tape._steps, names)
+    details = {}
+    for node, tensors in zip(wiring.nodes, wiring.tensors, strict=True):
+        node.outputs = [[Line(short_shape(x._spec.shape))] for x in tensors]
+        op: Op | None = wiring.steps[node.key].op if node.key in wiring.steps else None
+        values = []
+        for x in tensors[:4]:
+            known = not x.is_disposed and x._graph is None
+            value: list[Any] = [" = ", notes.value(wiring.value_of(x), 60)] if known else []
+            values.append(say(f"{x.dtype.name} {x.shape}", *value))
+        details[node.key] = _note(node.title, _settings(op), values)
+    return Outline("tape", wiring.nodes, details.__getitem__, {})

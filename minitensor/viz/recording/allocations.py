@@ -1,0 +1,103 @@
+"""Watching memory: after each op, which of the tensors that a function made are still alive?"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from minitensor.autodiff.variable import Variable
+from minitensor.core.context import context
+from minitensor.core.op import Step
+from minitensor.runtime import storage
+from minitensor.runtime.memory import alive, bytes_in
+
+MAX_MOMENTS = 5000
+
+
+@dataclass
+class Life:
+    """One tensor, from the moment at which it was made to that at which it was gone."""
+
+    label: str
+    buffer: int
+    size: int  # the bytes that it added: none, for a view
+    is_view: bool
+    born: int
+    gone: int | None = None
+    cause: str = ""
+
+
+class Moment(NamedTuple):
+    label: str
+    tensors: int
+    size: int
+    depth: int  # how many tidy scopes are open
+
+
+class Watcher:
+    """The dispatcher tells it of each op, as it would a tape. It holds no tensor itself."""
+
+    def __init__(self, function: Callable[[], Any]) -> None:
+        self.lives: list[Life] = []
+        self.moments = [Moment("the start", 0, 0, 0)]
+        self.is_cut_short = False
+        self._older = {x.data_id for x in alive()}
+        self._next_id = storage.next_id()
+        self._alive: dict[int, Life] = {}
+        self._users, self._sizes = Counter[int](), dict[int, int]()
+        self._depth = self._size = 0
+        with context.override(tapes=(*context.tapes, self), on_memory=self._event):
+            result = function()
+        self._look("the end")
+        del result  # what the function returns is still alive at the end
+
+    def _record(self, step: Step) -> None:
+        changed = [v for v in step.op.variables if not step.outputs and v.id in self._alive]
+        for variable in changed:  # an assignment gives a Variable another buffer
+            self._release(self._alive[variable.id])
+            self._alive[variable.id].buffer = self._claim(variable)[0]
+        self._look(step.op.type, {x.id for x in step.outputs})
+
+    def _event(self, what: str) -> None:
+        self._depth += {"tidy starts": 1, "tidy ends": -1}.get(what, 0)
+        self._look(what)
+
+    def _look(self, label: str, results: Collection[int] = ()) -> None:
+        if len(self.moments) >= MAX_MOMENTS and label != "the end":
+            self.is_cut_short = True
+            return
+        for number in self._alive.keys() - storage.live.keys():
+            life = self._alive.pop(number)
+            life.gone, life.cause = len(self.moments), _CAUSES.get(label, "Python")
+            self._release(life)
+        first, self._next_id = self._next_id, storage.next_id()
+        for number in range(first, self._next_id):
+            if (reference := storage.live.get(number)) and (x := reference()) is not None:
+                self._add(x, label if number in results else "constant")
+        self.moments.append(Moment(label, len(self._alive), self._size, self._depth))
+
+    def _add(self, x: Any, label: str) -> None:
+        buffer, size = self._claim(x)
+        name = f"Variable {x.name[:-2]}" if isinstance(x, Variable) else label
+        is_view = buffer in self._older or self._users[buffer] > 1
+        self._alive[x.id] = Life(f"{name} {x.shape}", buffer, size, is_view, len(self.moments))
+        self.lives.append(self._alive[x.id])
+
+    def _claim(self, x: Any) -> tuple[int, int]:
+        """Count one more user of a buffer. Give its number, and the bytes that this added."""
+        buffer, added = x.data_id, 0
+        if not self._users[buffer] and buffer not in self._older:
+            added = self._sizes[buffer] = bytes_in(storage.buffer_of(x._stored))
+        self._users[buffer] += 1
+        self._size += added
+        return buffer, added
+
+    def _release(self, life: Life) -> None:
+        self._users[life.buffer] -= 1
+        if not self._users[life.buffer]:
+            self._size -= self._sizes.pop(life.buffer, 0)
+
+
+_CAUSES = {"tidy ends": "tidy", "dispose": "dispose"}
