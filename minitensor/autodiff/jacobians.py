@@ -27,7 +27,7 @@ def jacobian(
     steps: list[Step], target: Tensor, sources: Sequence[Operand], dead_ends: DeadEnds
 ) -> list[Tensor | None]:
     """The Jacobian for each source, or None if it is not connected to the target."""
-    rows = _rows(steps, target, target._spec.shape, sources, dead_ends)
+    rows = _rows(steps, target, target.spec.shape, sources, dead_ends)
     return [
         _assemble(found, 0, _joined_shape(target, source, 0), source)
         for found, source in zip(rows, sources, strict=True)
@@ -41,7 +41,7 @@ def zero_jacobian(target: Tensor, source: Operand) -> Tensor:
 
 def batch_jacobian(steps: list[Step], target: Tensor, source: Operand) -> Tensor:
     """One Jacobian for each example. If they are independent, one sweep gives a row of each."""
-    shapes: Any = target._spec.shape, source._spec.shape
+    shapes: Any = target.spec.shape, source.spec.shape
     if any(shape is None or len(shape) < 2 for shape in shapes):
         raise ShapeError(
             "batch_jacobian needs a target and a source of rank 2 or more, with the batch first, "

@@ -106,7 +106,7 @@ def _conjugate(gradients: Gradients) -> Gradients:
 
 def _check_seed(seed: TensorLike, target: Tensor) -> Tensor:
     if seed is None:
-        is_number = target._spec.shape == () and graph_for([target]) is None
+        is_number = target.spec.shape == () and graph_for([target]) is None
         return as_tensor(1, target.dtype) if is_number else ones_like(target)
     return check_gradient_fits(seed, target, "An output gradient")
 
@@ -116,5 +116,5 @@ def check_gradient_fits(value: TensorLike, x: Operand, what: str) -> Tensor:
     gradient = convert_like(value, x.dtype)
     if gradient.dtype is not x.dtype:
         raise DTypeError(f"{what} is {gradient.dtype.name}, but its tensor is {x.dtype.name}.")
-    merge_shapes(x._spec.shape, gradient._spec.shape, f"{what} must have the shape of its tensor")
+    merge_shapes(x.spec.shape, gradient.spec.shape, f"{what} must have the shape of its tensor")
     return gradient

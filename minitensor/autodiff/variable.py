@@ -54,13 +54,13 @@ class Variable(Operand):
     """
 
     _is_new = False  # whether a waiting restore has still to see it
-    _device: devices.Device | None = devices.CPU  # where it is read and assigned
+    requested_device: devices.Device | None = devices.CPU  # where it is read and assigned
 
     def __new__(cls, initial_value: TensorLike = None, *args: Any, **kwargs: Any) -> Variable:
         graph = graph_for([initial_value] if isinstance(initial_value, Operand) else [])
         # Under a Graph, the values belong to Sessions, and a subclass knows how to find them.
-        in_sessions = cls is Variable and graph is not None and graph._home is not None
-        return object.__new__(graph._home._variable_class() if in_sessions else cls)
+        in_sessions = cls is Variable and graph is not None and graph.session_graph is not None
+        return object.__new__(graph.session_graph._variable_class() if in_sessions else cls)
 
     def __init__(
         self,
@@ -76,9 +76,9 @@ class Variable(Operand):
         if callable(initial_value):
             initial_value = initial_value()
         value = as_tensor(initial_value, None if dtype is None else as_dtype(dtype))
-        declared = value._spec.shape if shape is None else TensorShape(shape)._sizes
-        merge_shapes(declared, value._spec.shape, "The initial value does not have this shape")
-        self._spec = Spec(declared, value.dtype)
+        declared = value.spec.shape if shape is None else TensorShape(shape).sizes
+        merge_shapes(declared, value.spec.shape, "The initial value does not have this shape")
+        self.spec = Spec(declared, value.dtype)
         self._trainable = trainable is None or bool(trainable)
         self._start(value, name or "Variable")
 
@@ -86,19 +86,19 @@ class Variable(Operand):
         self._name = f"{context.name_scope}{name}:0"
         # A Variable outlives the trace that makes it, so it needs a real value now.
         graph = graph_for([value])
-        self._settle(value._stored if graph is None else graph._lift_variable(value))
+        self._settle(value._array if graph is None else graph._lift_variable(value))
         self._is_new = bool(waiting)
         self._register()
 
     def _settle(self, value: Array) -> None:
         """Choose the device, once and for all."""
         wanted = context.device or context.callers_device
-        self._device = devices.resolve(None if self.dtype is dtypes.string else wanted)
-        self._value: Array = copy_to(value, self._device)
+        self.requested_device = devices.resolve(None if self.dtype is dtypes.string else wanted)
+        self._value: Array = copy_to(value, self.requested_device)
 
     def _on_own_device(self) -> AbstractContextManager[None]:
         """A block for work that belongs beside this Variable, such as an optimizer's step."""
-        return context.override(device=self._device) if devices.in_use else nullcontext()
+        return context.override(device=self.requested_device) if devices.in_use else nullcontext()
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickle must load on a machine with no GPU.
@@ -121,7 +121,7 @@ class Variable(Operand):
         return self._trainable
 
     def _load(self) -> Array:
-        self._spec.value  # raises an error if it is disposed  # noqa: B018
+        self.spec.value  # raises an error if it is disposed  # noqa: B018
         if self._is_new:
             self._is_new = False
             notify_waiting()
@@ -129,10 +129,12 @@ class Variable(Operand):
 
     def _store(self, value: Array) -> None:
         self._load()
-        self._value = copy_to(value, devices.resolve(self._device)) if devices.in_use else value
+        self._value = (
+            copy_to(value, devices.resolve(self.requested_device)) if devices.in_use else value
+        )
 
     @property
-    def _stored(self) -> Array:
+    def _array(self) -> Array:
         return self._load()
 
     def _dispose(self, by: str, line: Line) -> None:
@@ -228,7 +230,7 @@ class ReadVariableOp(VariableOp):
         return self.variable._load()
 
     def infer(self) -> Spec:
-        return self.variable._spec
+        return self.variable.spec
 
     def gradients(self, step: Step, upstreams: Gradients, wanted: list[bool]) -> Gradients:
         return upstreams
@@ -255,8 +257,8 @@ class AssignVariableOp(VariableOp):
         return value
 
     def infer(self, value: Spec, *positions: Spec) -> tuple[()]:
-        self.check_dtypes(self.variable._spec, value)
-        self.check_shape(self.variable._spec, value)
+        self.check_dtypes(self.variable.spec, value)
+        self.check_shape(self.variable.spec, value)
         return ()
 
     def check_shape(self, own: Spec, value: Spec) -> None:
@@ -294,5 +296,5 @@ class AssignSlice(AssignVariableOp):
         return updated
 
     def infer(self, value: Spec, *positions: Spec) -> tuple[()]:
-        subscripts.SliceUpdate(self.key).infer(self.variable._spec, value, *positions)
+        subscripts.SliceUpdate(self.key).infer(self.variable.spec, value, *positions)
         return ()

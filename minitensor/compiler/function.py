@@ -73,8 +73,8 @@ class CompiledFunction(ConcreteFunction):
             return super()._execute(tensors)
         with context.override(device=device):
             if device != devices.CPU:
-                return [*map(EagerTensor, self._run_kernels([x._spec for x in tensors]))]
-            moved = [EagerTensor(move(x._spec, device)) for x in tensors]
+                return [*map(EagerTensor, self._run_kernels([x.spec for x in tensors]))]
+            moved = [EagerTensor(move(x.spec, device)) for x in tensors]
             log_execution(self._body.graph.name, device)
             with context.override(log_placement=False):
                 return self._run_loops(moved)
@@ -82,7 +82,9 @@ class CompiledFunction(ConcreteFunction):
     def _devices(self) -> set[devices.Device]:
         found = {devices.resolve(block or context.device) for block in self._blocks or [None]}
         if found == {devices.CPU}:  # a loop cannot read a Variable that is on a GPU
-            found |= {devices.resolve(variable._device) for variable in self._body.variables}
+            found |= {
+                devices.resolve(variable.requested_device) for variable in self._body.variables
+            }
         return found
 
     def _run_kernels(self, inputs: list[Spec]) -> list[Spec]:
@@ -99,8 +101,8 @@ class CompiledFunction(ConcreteFunction):
     def _run_loops(self, tensors: Sequence[Tensor]) -> list[EagerTensor]:
         arrays, shapes, outputs = [], [], []
         for x in tensors:  # as in the dispatcher, plain loops are the quickest for a few items
-            arrays.append(x._spec.value)
-            shapes.append(x._spec.shape)
+            arrays.append(x.spec.value)
+            shapes.append(x.spec.shape)
         try:
             for array in self._executable(tuple(shapes)).run(*arrays):
                 outputs.append(EagerTensor(Spec.of(array)))
@@ -114,11 +116,11 @@ class CompiledFunction(ConcreteFunction):
 def _blocks_in(body: Body) -> set[devices.Device | None]:
     """The devices that its computing nodes ask for. None stands for that of the caller."""
     found = set()
-    for node in body.graph._nodes:
-        if node.inputs and not isinstance(node._op, VariableOp):
-            found.add(node._device)
-        for inner in getattr(node._op, "bodies", ()):
-            found |= {block or node._device for block in _blocks_in(inner)}
+    for node in body.graph.nodes:
+        if node.inputs and not isinstance(node.primitive, VariableOp):
+            found.add(node.requested_device)
+        for inner in getattr(node.primitive, "bodies", ()):
+            found |= {block or node.requested_device for block in _blocks_in(inner)}
     return found
 
 
@@ -127,8 +129,8 @@ def repays_compiling(trace: ConcreteFunction, calls: int) -> bool:
 
     It counts and does not time, so that the answer is the same on every machine and in every run.
     """
-    nodes = [node for node in trace.graph._nodes if node.inputs]
-    shapes = [x._spec.shape for node in nodes for x in node.outputs]
+    nodes = [node for node in trace.graph.nodes if node.inputs]
+    shapes = [x.spec.shape for node in nodes for x in node.outputs]
     elements = sum(math.prod(shape) for shape in shapes if is_known(shape))
     saved = len(nodes) * SECONDS_SAVED_PER_NODE + elements * SECONDS_SAVED_PER_ELEMENT
     return calls * saved >= SECONDS_TO_START + len(nodes) * SECONDS_TO_COMPILE_A_NODE

@@ -40,11 +40,13 @@ class Fused(Op):
         """What the generated loop must match: the nodes, one after another."""
         values = {id(x): Spec.of(array) for x, array in zip(self.inputs, arrays, strict=True)}
         for node in self.nodes:
-            (values[id(node.outputs[0])],) = execute(node._op, [values[id(x)] for x in node.inputs])
+            (values[id(node.outputs[0])],) = execute(
+                node.primitive, [values[id(x)] for x in node.inputs]
+            )
         return tuple(values[id(x)].value for x in self.outputs)
 
     def infer(self, *inputs: Spec) -> tuple[Spec, ...]:
-        return tuple(Spec(x._spec.shape, x.dtype) for x in self.outputs)
+        return tuple(Spec(x.spec.shape, x.dtype) for x in self.outputs)
 
 
 @dataclass(eq=False)
@@ -70,7 +72,7 @@ def fuse(program: Program) -> Program:
     for group in _schedule(set(groups.values())):
         last = group.nodes[-1]
         if not group.is_loop:
-            builder.add(last._op, last.inputs, last.outputs, last)
+            builder.add(last.primitive, last.inputs, last.outputs, last)
             continue
         inputs = {id(x): x for n in group.nodes for x in n.inputs if groups.get(x.op) is not group}
         outputs = [
@@ -88,7 +90,7 @@ def _lone_groups(program: Program) -> dict[Operation, Group]:
     latest: dict[Any, Group] = {}  # the last op so far that touched each piece of state
     for node, group in groups.items():
         group.before = {groups[x.op] for x in node.inputs if x.op in groups}
-        for state in _state_of(node._op):
+        for state in _state_of(node.primitive):
             group.before.update([latest[state]] if state in latest else [])
             latest[state] = group
         for earlier in group.before:
@@ -110,7 +112,7 @@ def _candidates(
         for x in node.outputs:
             yield from ((node, user) for user in users[id(x)])
     # Then pairs that read the same tensor, so that it is read once.
-    for node in program.graph._nodes:
+    for node in program.graph.nodes:
         for x in node.outputs:
             readers = [n for n in users[id(x)] if can_loop(n) and () != work(n) == extent(x)]
             yield from itertools.pairwise(readers)
@@ -136,7 +138,7 @@ def _detour(start: Group, end: Group) -> bool:
 
 
 def _merge(gone: Group, kept: Group, groups: dict[Operation, Group]) -> None:
-    kept.nodes = sorted(gone.nodes + kept.nodes, key=lambda node: node._index)
+    kept.nodes = sorted(gone.nodes + kept.nodes, key=lambda node: node.position)
     groups.update(dict.fromkeys(gone.nodes, kept))
     kept.before = (kept.before | gone.before) - {kept, gone}
     kept.after = (kept.after | gone.after) - {kept, gone}
@@ -152,9 +154,9 @@ def _schedule(groups: Iterable[Group]) -> Iterator[Group]:
     """Keep the program's order where it is possible, but read Variables first and assign last."""
 
     def entry(group: Group) -> tuple[int, int, Group]:
-        op = group.nodes[-1]._op
+        op = group.nodes[-1].primitive
         lateness = isinstance(op, AssignVariableOp) - isinstance(op, ReadVariableOp)
-        return lateness, group.nodes[-1]._index, group
+        return lateness, group.nodes[-1].position, group
 
     waiting = {group: len(group.before) for group in groups}
     ready = sorted(entry(group) for group, count in waiting.items() if count == 0)
@@ -173,6 +175,6 @@ def traffic(program: Program) -> int:
     moved = [
         {id(x): x for x in [*node.inputs, *node.outputs]}
         for node in program.nodes
-        if node.inputs and not isinstance(node._op, idle)
+        if node.inputs and not isinstance(node.primitive, idle)
     ]
     return sum(size(x) * x.dtype.size for xs in moved for x in xs.values() if is_known(shape(x)))

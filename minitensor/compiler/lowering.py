@@ -69,14 +69,16 @@ def lower(program: Program) -> Program:
     """Take softmax, losses and means apart, and give reshapes and broadcasts one form each."""
 
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
-        if isinstance(node._op, reshaping.Identity | CustomGradient):  # they matter only to a tape
+        if isinstance(
+            node.primitive, reshaping.Identity | CustomGradient
+        ):  # they matter only to a tape
             return inputs[: len(node.outputs)]
         if not (inputs and node.outputs and has_shapes(node) and size(inputs[0])):
             return None
         lowered = _lower_shapes(node, *inputs)
         if lowered is None and inputs[0].dtype in FLOATS:
             lowered = _lower_mathematics(node, *inputs)
-        if lowered is None and is_elementwise(node._op):
+        if lowered is None and is_elementwise(node.primitive):
             lowered = [_before_stretching(node, inputs)]
         return lowered
 
@@ -84,7 +86,7 @@ def lower(program: Program) -> Program:
 
 
 def _lower_shapes(node: Operation, x: Any, *others: Any) -> list[Tensor] | None:
-    op, target = node._op, shape(node.outputs[0])
+    op, target = node.primitive, shape(node.outputs[0])
     if isinstance(op, checks.SameShape | checks.EnsureShape):
         return [x]  # the shapes are known now, and have been checked
     if isinstance(op, reshaping.Reshaping):
@@ -100,13 +102,13 @@ def _lower_shapes(node: Operation, x: Any, *others: Any) -> list[Tensor] | None:
 
 
 def _lower_mathematics(node: Operation, x: Any, *others: Any) -> list[Tensor] | None:
-    op, target = node._op, shape(node.outputs[0])
+    op, target = node.primitive, shape(node.outputs[0])
     if isinstance(op, Sum | Max):
         return [view(reduce(type(op), x, op.axes), target)]
     if isinstance(op, Min):
         return [view(-reduce(Max, -x, op.axes), target)]
     if isinstance(op, Mean):
-        count = Folded(np.array(size(x) // size(node.outputs[0]), x.dtype._numpy))
+        count = Folded(np.array(size(x) // size(node.outputs[0]), x.dtype.numpy_dtype))
         return [view(reduce(Sum, x, op.axes) / apply(count), target)]
     if isinstance(op, softmax.OverClasses):
         return _lower_softmax(op, target, x, *others)
@@ -133,7 +135,9 @@ def _lower_softmax(op: Any, target: Any, logits: Tensor, labels: Any = None) -> 
     if type(op) is softmax.SparseSoftmaxCrossEntropyWithLogits:
         classes = shape(logits)[-1]
         column = view(apply(CheckLabels(classes), labels), (*target, 1))
-        is_label = logic.equal(column, apply(Folded(np.arange(classes, dtype=labels.dtype._numpy))))
+        is_label = logic.equal(
+            column, apply(Folded(np.arange(classes, dtype=labels.dtype.numpy_dtype)))
+        )
         loss = log_total - reduce(Sum, logic.where(is_label, shifted, 0), axes)
         return [view(loss, target), probabilities - casting.cast(is_label, logits.dtype)]
     return None
@@ -145,7 +149,7 @@ def _before_stretching(node: Operation, inputs: list[Any]) -> Any:
 
 
 def _unstretched(x: Any) -> Any:
-    return x.op.inputs[0] if isinstance(x.op._op, Stretch) else x
+    return x.op.inputs[0] if isinstance(x.op.primitive, Stretch) else x
 
 
 def _kept(sizes: tuple[int, ...], axes: tuple[int, ...] | None) -> tuple[int, ...]:
@@ -162,9 +166,9 @@ def reduce(kind: type[Sum | Max], x: Any, axes: tuple[int, ...] | None) -> Any:
 
 def view(x: Any, target: tuple[int, ...]) -> Any:
     """A reshape. Two in a row are one, and often none."""
-    if isinstance(x.op._op, Stretch) and size(_unstretched(x)) == 1:
+    if isinstance(x.op.primitive, Stretch) and size(_unstretched(x)) == 1:
         return stretch(view(_unstretched(x), ()), target)
-    source = x.op.inputs[0] if type(x.op._op) is View else x
+    source = x.op.inputs[0] if type(x.op.primitive) is View else x
     return source if shape(source) == target else apply(View(target), source)
 
 

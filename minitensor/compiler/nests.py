@@ -41,7 +41,7 @@ def extent(x: Any) -> Extent:
 
 def is_reduction(node: Operation) -> bool:
     """Whether it is one of the two reductions that lowering leaves."""
-    return isinstance(node._op, Sum | Max)
+    return isinstance(node.primitive, Sum | Max)
 
 
 def work(node: Operation) -> Extent:
@@ -51,14 +51,14 @@ def work(node: Operation) -> Extent:
 
 def can_loop(node: Operation) -> bool:
     """Whether a generated loop can do this node's work, and do it well."""
-    if not (is_reduction(node) or is_elementwise(node._op)) or not has_shapes(node):
+    if not (is_reduction(node) or is_elementwise(node.primitive)) or not has_shapes(node):
         return False
     if not all(map(size, node.inputs)) or len(work(node)) > len(INDICES):
         return False
-    if isinstance(node._op, Max):
+    if isinstance(node.primitive, Max):
         is_of_rows = _numbers_rows(extent(node.outputs[0]), work(node))
         return is_of_rows and node.inputs[0].dtype is dtypes.float32
-    if isinstance(node._op, Sum):
+    if isinstance(node.primitive, Sum):
         return node.inputs[0].dtype in FLOATS
     term = formula(node, ["x"] * len(node.inputs))
     return term is not None and (term.vectorizes or size(node.outputs[0]) <= FEW_ELEMENTS)

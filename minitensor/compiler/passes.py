@@ -39,15 +39,17 @@ class Wait(Op):
 def specialize(program: Program, specs: Sequence[Spec]) -> Program:
     """Put in the real shapes of the inputs, and turn each op that reads a shape into a constant."""
     needed = _needed(program)
-    awaited = {other for node in needed for other in node.control_inputs if not other._op.stateful}
+    awaited = {
+        other for node in needed for other in node.control_inputs if not other.primitive.stateful
+    }
 
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor]:
         outputs: list[Any] = list(copy(node, inputs))
         for i, old in enumerate(node.outputs):
-            if id(old) in program.graph._promised:  # by `set_shape`
-                outputs[i] = apply(EnsureShape(old._spec.shape), outputs[i], name=node.name)
-            elif has_value(outputs[i]) and not isinstance(node._op, Const):
-                outputs[i] = apply(Folded(outputs[i]._spec.value), name=node.name)
+            if id(old) in program.graph.asserted_shapes:  # by `set_shape`
+                outputs[i] = apply(EnsureShape(old.spec.shape), outputs[i], name=node.name)
+            elif has_value(outputs[i]) and not isinstance(node.primitive, Const):
+                outputs[i] = apply(Folded(outputs[i].spec.value), name=node.name)
         if node in awaited:
             apply_many(Wait(), outputs)
         return outputs
@@ -70,11 +72,11 @@ def fold_constants(program: Program) -> Program:
 
     @quietly
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
-        op = node._op
+        op = node.primitive
         if op.stateful or not op.foldable or not inputs or not all(map(has_value, inputs)):
             return None
         try:
-            results = execute(op, [x._spec for x in inputs])
+            results = execute(op, [x.spec for x in inputs])
         except OpError:
             return None  # the run will report it, after the effects that come before it
         return [apply(Folded(result.value), name=node.name) for result in results]
@@ -87,9 +89,9 @@ def merge_duplicates(program: Program) -> Program:
     seen: dict[tuple[Any, ...], Sequence[Tensor]] = {}
 
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
-        if node._op.stateful:
+        if node.primitive.stateful:
             return None
-        key = type(node._op), *map(_as_key, vars(node._op).values()), *map(id, inputs)
+        key = type(node.primitive), *map(_as_key, vars(node.primitive).values()), *map(id, inputs)
         if key not in seen:
             seen[key] = copy(node, inputs)
         return seen[key]
@@ -117,7 +119,7 @@ def track_variables(program: Program) -> Program:
         return values[id(variable)]
 
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
-        op = node._op
+        op = node.primitive
         if isinstance(op, ReadVariableOp):
             return [read(op.variable)]
         if isinstance(op, AssignVariableOp) and _has_one_shape(op.variable, inputs[0]):
@@ -135,4 +137,4 @@ def track_variables(program: Program) -> Program:
 
 
 def _has_one_shape(variable: Any, value: Tensor) -> bool:
-    return is_known(value._spec.shape) and variable._spec.shape == value._spec.shape
+    return is_known(value.spec.shape) and variable.spec.shape == value.spec.shape

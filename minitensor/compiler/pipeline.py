@@ -55,7 +55,7 @@ def optimize(body: Body, specs: Sequence[Spec]) -> Program:
 
 def changes_variables(program: Program) -> bool:
     """Whether a run must keep other threads away from the Variables until it ends."""
-    ops = [node._op for node in program.nodes]
+    ops = [node.primitive for node in program.nodes]
     return any(op.variables and not isinstance(op, ReadVariableOp) for op in ops)
 
 

@@ -34,11 +34,11 @@ class Program(NamedTuple):
     @property
     def nodes(self) -> list[Operation]:
         """The nodes that compute something, in an order in which they can run."""
-        return [node for node in self.graph._nodes if not isinstance(node._op, Placeholder)]
+        return [node for node in self.graph.nodes if not isinstance(node.primitive, Placeholder)]
 
     @property
     def effects(self) -> list[Operation]:
-        return [node for node in self.graph._nodes if node._op.stateful]
+        return [node for node in self.graph.nodes if node.primitive.stateful]
 
     def plan(self) -> Plan:
         """A way to run it node by node."""
@@ -51,12 +51,12 @@ class Builder:
     def __init__(self, old: Program, specs: Sequence[Spec] | None = None) -> None:
         self.old, self.graph = old, FunctionGraph("compiled", None)
         self.new: dict[int, Any] = {}  # what stands for each old tensor
-        for x, spec in zip(old.inputs, specs or [x._spec for x in old.inputs], strict=True):
+        for x, spec in zip(old.inputs, specs or [x.spec for x in old.inputs], strict=True):
             self.add(Placeholder(spec.shape, spec.dtype), [], [x], x.op)
 
     def add(self, op: Op, inputs: Sequence[Any], outputs: Sequence[Any], origin: Operation) -> None:
         """Add one node. The inputs and outputs are named by their old tensors."""
-        with context.override(line=origin._line):
+        with context.override(line=origin.line):
             node = self.graph._add(op, [self.new[id(x)] for x in inputs], origin.name)
         self.new.update(zip(map(id, outputs), node.outputs, strict=True))
 
@@ -76,7 +76,7 @@ def rewrite(
     for node in program.nodes if nodes is None else nodes:
         inputs = [builder.new[id(x)] for x in node.inputs]
         try:
-            with context.override(graph=builder.graph, tapes=(), line=node._line, device=None):
+            with context.override(graph=builder.graph, tapes=(), line=node.line, device=None):
                 outputs = rule(node, inputs)
                 outputs = copy(node, inputs) if outputs is None else outputs
         except OpError as error:
@@ -88,17 +88,17 @@ def rewrite(
 
 def copy(node: Operation, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
     """Apply a node's op to other inputs."""
-    return apply_many(node._op, inputs, node.name)
+    return apply_many(node.primitive, inputs, node.name)
 
 
 def has_shapes(node: Operation) -> bool:
     """Whether every size is known. After a mask, for one, some depend on the data."""
-    return all(is_known(x._spec.shape) for x in [*node.inputs, *node.outputs])
+    return all(is_known(x.spec.shape) for x in [*node.inputs, *node.outputs])
 
 
 def shape(x: Any) -> tuple[int, ...]:
     """The shape of a tensor, where every size is known."""
-    sizes: tuple[int, ...] = x._spec.shape
+    sizes: tuple[int, ...] = x.spec.shape
     return sizes
 
 

@@ -36,7 +36,7 @@ def apply_many(op: Op, inputs: Sequence[Tensor], name: str | None = None) -> Seq
     if graph is None:
         specs = []
         for x in inputs:  # for one or two items, a loop takes half as long as a comprehension
-            specs.append(x._spec)
+            specs.append(x.spec)
         for result in quiet().run(execute, op, specs):
             outputs.append(EagerTensor(result))
     else:
@@ -69,8 +69,8 @@ def graph_for(inputs: Iterable[Operand]) -> Any:
     if (graph := context.graph) is not None:
         return graph
     for x in inputs:
-        if x._graph is not None:
-            return x._graph
+        if x.owner is not None:
+            return x.owner
     return None
 
 
@@ -108,5 +108,5 @@ quiet = contextvars.Context().run(quietly(contextvars.copy_context)).copy
 
 def _with_value(expected: Spec, result: object, as_array: AsArray) -> Spec:
     # NumPy hands back scalars in place of 0-d arrays, and widens small integers when it sums them.
-    array = as_array(result, expected.dtype._numpy)
+    array = as_array(result, expected.dtype.numpy_dtype)
     return Spec(array.shape, expected.dtype, array)

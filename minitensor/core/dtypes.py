@@ -23,7 +23,9 @@ class DType:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._numpy: np.dtype[Any] = np.dtype(object if name in ("string", "variant") else name)
+        self.numpy_dtype: np.dtype[Any] = np.dtype(
+            object if name in ("string", "variant") else name
+        )
 
     @property
     def name(self) -> str:
@@ -33,7 +35,7 @@ class DType:
     @property
     def as_numpy_dtype(self) -> Any:
         """The NumPy type that stores the elements."""
-        return object if self is string else self._numpy.type
+        return object if self is string else self.numpy_dtype.type
 
     @property
     def base_dtype(self) -> DType:
@@ -48,37 +50,37 @@ class DType:
     @property
     def size(self) -> int:
         """The bytes in one element, or 0 for strings, whose length varies."""
-        return 0 if self is string else self._numpy.itemsize
+        return 0 if self is string else self.numpy_dtype.itemsize
 
     @property
     def is_bool(self) -> bool:
         """Whether this is `bool`."""
-        return self._numpy.kind == "b"
+        return self.numpy_dtype.kind == "b"
 
     @property
     def is_integer(self) -> bool:
         """Whether this is an integer type, signed or not."""
-        return self._numpy.kind in "iu"
+        return self.numpy_dtype.kind in "iu"
 
     @property
     def is_unsigned(self) -> bool:
         """Whether this is an integer type with no negative values."""
-        return self._numpy.kind == "u"
+        return self.numpy_dtype.kind == "u"
 
     @property
     def is_floating(self) -> bool:
         """Whether this is a real floating-point type."""
-        return self._numpy.kind == "f"
+        return self.numpy_dtype.kind == "f"
 
     @property
     def is_complex(self) -> bool:
         """Whether this is a complex type."""
-        return self._numpy.kind == "c"
+        return self.numpy_dtype.kind == "c"
 
     @property
     def is_numeric(self) -> bool:
         """Whether the elements are numbers."""
-        return self._numpy.kind in "iufc"
+        return self.numpy_dtype.kind in "iufc"
 
     @property
     def min(self) -> Any:
@@ -93,7 +95,7 @@ class DType:
     def _limits(self) -> Any:
         if self not in REAL:
             raise TypeError(f"{self.name} has no lowest or highest value.")
-        return np.iinfo(self._numpy) if self.is_integer else np.finfo(self._numpy)
+        return np.iinfo(self.numpy_dtype) if self.is_integer else np.finfo(self.numpy_dtype)
 
     def is_compatible_with(self, other: Any) -> bool:
         """Whether `other` names this dtype."""
@@ -139,7 +141,7 @@ INEXACT = FLOAT | COMPLEX  # these alone have gradients
 NUMBER = REAL | COMPLEX
 ANY = NUMBER | {bool_, string}
 
-FROM_NUMPY = {dtype._numpy: dtype for dtype in ANY}
+FROM_NUMPY = {dtype.numpy_dtype: dtype for dtype in ANY}
 _ALIASES = {"half": float16, "float": float32, "double": float64}
 _BY_NAME = {dtype.name: dtype for dtype in ANY} | _ALIASES
 
@@ -169,5 +171,5 @@ def _is_numpy_type(value: Any) -> bool:
 
 def list_names(dtypes: Iterable[DType]) -> str:
     """Name some dtypes for a message, by family and then by size."""
-    ordered = sorted(dtypes, key=lambda dtype: ("biufcO".index(dtype._numpy.kind), dtype.size))
+    ordered = sorted(dtypes, key=lambda dtype: ("biufcO".index(dtype.numpy_dtype.kind), dtype.size))
     return ", ".join(dtype.name for dtype in ordered)

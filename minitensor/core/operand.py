@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 
 class Operand(Operators, Stored, nest.Leaf):
-    _spec: Spec
-    _graph: Any = None  # the Graph that this belongs to, if it is not eager
+    spec: Spec
+    owner: Any = None  # the Graph that this belongs to, if it is not eager
     _left_at: Line | None = None  # where its elements were copied out while a tape was recording
 
     def _read(self) -> Tensor:
@@ -36,12 +36,12 @@ class Operand(Operators, Stored, nest.Leaf):
     @property
     def dtype(self) -> DType:
         """The type of the elements."""
-        return self._spec.dtype
+        return self.spec.dtype
 
     @property
     def shape(self) -> TensorShape:
         """The size of each axis."""
-        return TensorShape(self._spec.shape)
+        return TensorShape(self.spec.shape)
 
     @property
     def rank(self) -> int | None:
@@ -51,7 +51,7 @@ class Operand(Operators, Stored, nest.Leaf):
     @property
     def size(self) -> int | None:
         """The number of elements."""
-        shape = self._spec.shape
+        shape = self.spec.shape
         return math.prod(shape) if is_known(shape) else None
 
     def get_shape(self) -> TensorShape:
@@ -75,7 +75,7 @@ class Operand(Operators, Stored, nest.Leaf):
         return array.astype(array.dtype if dtype is None else dtype, order="C")
 
     def _elements(self) -> Array:
-        return self._leaving()._array
+        return self._leaving()._host_array
 
     def _leaving(self) -> Tensor:
         tensor = self._read()
@@ -119,7 +119,7 @@ class Operand(Operators, Stored, nest.Leaf):
         return (await self._fetch()).flatten()
 
     async def _fetch(self) -> Array:
-        array = self._leaving()._stored
+        array = self._leaving()._array
         if not gpu.holds(array):
             return array
         import asyncio  # slow to import, and whoever awaits this has done so already
@@ -147,7 +147,7 @@ class Operand(Operators, Stored, nest.Leaf):
         return complex(self._item("complex"))
 
     def __bool__(self) -> bool:
-        array = self._read()._array
+        array = self._read()._host_array
         if array.size > 1:
             raise ValueError(
                 f"A tensor of shape {array.shape} is neither true nor false. Ask mt.reduce_all(t) "

@@ -46,7 +46,7 @@ class Tensor(Operand):
 
     def _setting(self, what: str) -> Array:
         """The elements, for use as a setting of an op (an axis, say) and not as an input."""
-        return self._array
+        return self._host_array
 
     @property
     def ndim(self) -> int | None:
@@ -69,7 +69,7 @@ class Tensor(Operand):
         raise AttributeError("A tensor has no .T, here or in TensorFlow. Write mt.transpose(x).")
 
     def __len__(self) -> int:
-        shape = self._spec.shape
+        shape = self.spec.shape
         if shape == ():
             raise TypeError("A scalar tensor has no length, and nothing to loop over.")
         if shape is None or shape[0] is None:
@@ -104,13 +104,13 @@ class EagerTensor(Tensor):
     value_index = only_in_graphs("value_index")
 
     def __init__(self, spec: Spec) -> None:
-        self._spec = spec
+        self.spec = spec
         self._scope = context.scope
         self._register()
 
     @property
-    def _stored(self) -> Array:
-        array: Array = self._spec.value
+    def _array(self) -> Array:
+        array: Array = self.spec.value
         return array
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> NoReturn:
@@ -123,15 +123,15 @@ class EagerTensor(Tensor):
 
     def set_shape(self, shape: Any) -> None:
         """Only check the shape, since all of it is known already."""
-        merge_shapes(self._spec.shape, TensorShape(shape)._sizes, "A tensor cannot change shape")
+        merge_shapes(self.spec.shape, TensorShape(shape).sizes, "A tensor cannot change shape")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return EagerTensor, (Spec.of(self._array),)
+        return EagerTensor, (Spec.of(self._host_array),)
 
     def __str__(self) -> str:
         if self.is_disposed:
             return repr(self)
-        elements = _start_on_own_line(str(self._array))
+        elements = _start_on_own_line(str(self._host_array))
         return f"mt.Tensor({elements}, shape={self.shape}, dtype={self.dtype.name})"
 
     def __repr__(self) -> str:
@@ -140,14 +140,14 @@ class EagerTensor(Tensor):
     def __format__(self, format_spec: str) -> str:
         if format_spec:
             return format(self._item("number for formatting"), format_spec)
-        return format(self._array)
+        return format(self._host_array)
 
 
 def show_elements(x: Operand) -> str:
     """The last part of the repr of a tensor or a Variable."""
     if x.is_disposed:
         return "disposed"
-    array = x._array
+    array = x._host_array
     return "numpy=" + _start_on_own_line(repr(array if array.ndim else array.item()))
 
 

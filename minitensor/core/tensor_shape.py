@@ -22,39 +22,39 @@ class TensorShape:
     (3, TensorShape([8, 8]), True)
     """
 
-    __slots__ = ("_sizes",)
-    _sizes: Shape
+    __slots__ = ("sizes",)
+    sizes: Shape
 
     def __init__(self, dims: Any) -> None:
         if dims is None or isinstance(dims, TensorShape):
-            self._sizes = None if dims is None else dims._sizes
+            self.sizes = None if dims is None else dims.sizes
         else:
-            self._sizes = tuple(map(_as_size, dims if isinstance(dims, Iterable) else [dims]))
+            self.sizes = tuple(map(_as_size, dims if isinstance(dims, Iterable) else [dims]))
 
     @property
     def rank(self) -> int | None:
         """The number of axes, or None if that is unknown."""
-        return None if self._sizes is None else len(self._sizes)
+        return None if self.sizes is None else len(self.sizes)
 
     ndims = rank
 
     def as_list(self) -> list[int | None]:
         """The sizes, as a list."""
-        if self._sizes is None:
+        if self.sizes is None:
             raise ShapeError("This shape has an unknown rank, so its sizes cannot be listed.")
-        return list(self._sizes)
+        return list(self.sizes)
 
     def num_elements(self) -> int | None:
         """The product of the sizes, or None if any is unknown."""
-        return math.prod(self._sizes) if is_known(self._sizes) else None
+        return math.prod(self.sizes) if is_known(self.sizes) else None
 
     def is_fully_defined(self) -> bool:
         """Whether the rank and every size are known."""
-        return is_known(self._sizes)
+        return is_known(self.sizes)
 
     def is_compatible_with(self, other: Any) -> bool:
         """Whether one tensor could have both this shape and `other`."""
-        return compatible(self._sizes, TensorShape(other)._sizes)
+        return compatible(self.sizes, TensorShape(other).sizes)
 
     def assert_is_compatible_with(self, other: Any) -> None:
         """Raise a `ValueError` unless one tensor could have both this shape and `other`."""
@@ -62,12 +62,12 @@ class TensorShape:
 
     def merge_with(self, other: Any) -> TensorShape:
         """Combine what two descriptions of one shape know."""
-        shapes = self._sizes, TensorShape(other)._sizes
+        shapes = self.sizes, TensorShape(other).sizes
         return TensorShape(merge_shapes(*shapes, "These shapes are not compatible"))
 
     def concatenate(self, other: Any) -> TensorShape:
         """The axes of this shape, followed by those of `other`."""
-        first, second = self._sizes, TensorShape(other)._sizes
+        first, second = self.sizes, TensorShape(other).sizes
         return TensorShape(None if first is None or second is None else first + second)
 
     def __add__(self, other: Any) -> TensorShape:
@@ -82,10 +82,10 @@ class TensorShape:
     def __getitem__(self, key: slice) -> TensorShape: ...
     def __getitem__(self, key: int | slice) -> int | TensorShape | None:
         if isinstance(key, slice):
-            return TensorShape(None if self._sizes is None else self._sizes[key])
-        if self._sizes is not None and not -len(self._sizes) <= key < len(self._sizes):
+            return TensorShape(None if self.sizes is None else self.sizes[key])
+        if self.sizes is not None and not -len(self.sizes) <= key < len(self.sizes):
             raise IndexError(f"The shape {self} has no axis {key}.")
-        return None if self._sizes is None else self._sizes[key]
+        return None if self.sizes is None else self.sizes[key]
 
     def __iter__(self) -> Iterator[int | None]:
         return iter(self.as_list())
@@ -94,22 +94,22 @@ class TensorShape:
         return len(self.as_list())
 
     def __bool__(self) -> bool:
-        return self._sizes is not None
+        return self.sizes is not None
 
     def __eq__(self, other: object) -> bool:
         try:
-            return self._sizes == TensorShape(other)._sizes
+            return self.sizes == TensorShape(other).sizes
         except (TypeError, ValueError):
             return False
 
     def __hash__(self) -> int:
-        return hash(self._sizes)
+        return hash(self.sizes)
 
     def __repr__(self) -> str:
-        return f"TensorShape({None if self._sizes is None else list(self._sizes)})"
+        return f"TensorShape({None if self.sizes is None else list(self.sizes)})"
 
     def __str__(self) -> str:
-        return show_shape(self._sizes)
+        return show_shape(self.sizes)
 
 
 def _as_size(value: Any) -> int | None:

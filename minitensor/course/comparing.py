@@ -84,7 +84,7 @@ def has_elements(value: Any) -> bool:
         return True
     if not isinstance(value, Operand | RaggedTensor):
         return False
-    return not any(x._graph is not None or x.is_disposed for x in nest.flatten(value))
+    return not any(x.owner is not None or x.is_disposed for x in nest.flatten(value))
 
 
 def _plain(value: Any, expected: Any) -> Any:

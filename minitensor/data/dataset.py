@@ -170,7 +170,7 @@ class Dataset:
 
 def kept_on_cpu(data: Any) -> Any:
     """Batches are cut on the CPU. Data on a GPU is copied there once, and not for every batch."""
-    if not any(x is not None and gpu.holds(x._spec.value) for x in nest.flatten(data)):
+    if not any(x is not None and gpu.holds(x.spec.value) for x in nest.flatten(data)):
         return data
     with context.override(device=None):
         return nest.map_leaves(lambda x: x if x is None else identity(x), data)

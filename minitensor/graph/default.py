@@ -78,7 +78,7 @@ def graph_of(arguments: list[Any]) -> Graph:
             if isinstance(item, nest.Composite):
                 item = nest.flatten(item)[0]
             if graph is None and isinstance(item, Operand | Operation):
-                graph = item.graph if isinstance(item, Operation) else item._graph
+                graph = item.graph if isinstance(item, Operation) else item.owner
     return graph or get_default_graph()
 
 
@@ -109,7 +109,7 @@ def init_scope() -> Iterator[None]:
     >>> f()
     True
     """
-    home = None if context.graph is None else context.graph._home
+    home = None if context.graph is None else context.graph.session_graph
     with context.override(graph=home, tapes=()), control_dependencies(None):
         yield
 

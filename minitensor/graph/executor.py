@@ -41,7 +41,7 @@ class Plan:
         fetches: Sequence[SymbolicTensor],
         targets: Sequence[Operation] = (),
         journaled: bool = False,
-        distrust: bool = False,
+        verify_shapes: bool = False,
     ) -> None:
         places = {id(x): i for i, x in enumerate(feeds)}
         nodes = ancestors(fetches, targets, stop=lambda x: id(x) in places)
@@ -56,13 +56,15 @@ class Plan:
             outputs = list(range(len(self._start), len(self._start) + len(node.outputs)))
             for x, place in zip(node.outputs, outputs, strict=True):
                 places.setdefault(id(x), place)  # a feed wins over what the node computes
-            is_constant = isinstance(node._op, Const) and not node.control_inputs
-            self._start += [node._op.infer()] if is_constant else [None] * len(outputs)
+            is_constant = isinstance(node.primitive, Const) and not node.control_inputs
+            self._start += [node.primitive.infer()] if is_constant else [None] * len(outputs)
             if is_constant:
                 self._constants[outputs[0]] = node
             else:
-                op = node._op if journaled else _without_unused_journal(node, used)
-                verify = distrust or not node.graph._promised.isdisjoint(map(id, node.outputs))
+                op = node.primitive if journaled else _without_unused_journal(node, used)
+                verify = verify_shapes or not node.graph.asserted_shapes.isdisjoint(
+                    map(id, node.outputs)
+                )
                 inputs = [places[id(x)] for x in node.inputs]
                 self.tasks.append(Task(node, op, inputs, outputs, [], verify))
         self.results = [places[id(x)] for x in fetches]
@@ -82,7 +84,7 @@ class Plan:
             start = list(self._start)
             for place, node in self._constants.items():
                 if not _may_be_a_shape(start[place]):
-                    run_task(Task(node, node._op, [], [place], [], False), start)
+                    run_task(Task(node, node.primitive, [], [place], [], False), start)
             self._start_on[context.device] = start
         return self._start_on[context.device]
 
@@ -108,8 +110,8 @@ def run_task(task: Task, values: list[Any]) -> None:
     """Execute one node, and store its outputs."""
     node, op, inputs, outputs, _, verify = task
     try:
-        if node._device or context.check_numerics:
-            with context.override(line=node._line, device=node._device or context.device):
+        if node.requested_device or context.check_numerics:
+            with context.override(line=node.line, device=node.requested_device or context.device):
                 results = execute(op, [values[place] for place in inputs])
         else:
             results = execute(op, [values[place] for place in inputs])
@@ -126,12 +128,12 @@ def run_task(task: Task, values: list[Any]) -> None:
 
 def name_the_node(error: OpError, node: Operation) -> None:
     """The line that is running is only `session.run`. The mistake is more likely at this one."""
-    error.args = (f"{error}\nIn the node {node.name!r}, made at {node._line}",)
+    error.args = (f"{error}\nIn the node {node.name!r}, made at {node.line}",)
 
 
 def _verify_shapes(node: Operation, results: list[Spec]) -> None:
     for x, result in zip(node.outputs, results, strict=True):
-        if not compatible(x._spec.shape, result.shape):
+        if not compatible(x.spec.shape, result.shape):
             raise ShapeError(
                 f"The graph was built for {x.name!r} to have shape {x.shape}, but it has "
                 f"{result.shape}. Either set_shape was wrong, or a constant that decides the shape "
@@ -141,7 +143,7 @@ def _verify_shapes(node: Operation, results: list[Spec]) -> None:
 
 def _without_unused_journal(node: Operation, used: set[int]) -> Op:
     """A `cond` or `while_loop` keeps a journal for its gradient, unless nothing will read it."""
-    op: Any = node._op
+    op: Any = node.primitive
     if getattr(op, "journaled", False) and id(node.outputs[-1]) not in used:
         op = dataclasses.replace(op, journaled=False)
     lean: Op = op
@@ -149,7 +151,7 @@ def _without_unused_journal(node: Operation, used: set[int]) -> Op:
 
 
 def _check_fed(nodes: list[Operation], wanted: list[Any], feeds: Sequence[SymbolicTensor]) -> None:
-    missing = [node for node in nodes if isinstance(node._op, Placeholder)]
+    missing = [node for node in nodes if isinstance(node.primitive, Placeholder)]
     if not missing:
         return
     fed = set(map(id, feeds))
@@ -159,7 +161,7 @@ def _check_fed(nodes: list[Operation], wanted: list[Any], feeds: Sequence[Symbol
         needs.update(dict.fromkeys(ancestors(*start, stop=lambda x: id(x) in fed), item.name))
     lines = [
         f"  {x.name!r} ({x.dtype.name}, shape {x.shape}), needed by {needs[node]!r}, "
-        f"made at {node._line}"
+        f"made at {node.line}"
         for node in missing
         for x in node.outputs
     ]

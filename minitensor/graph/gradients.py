@@ -56,7 +56,9 @@ def gradients(
     sources = [_own(context.graph, x, given) for x in nest.flatten(xs)]
     stopped = set(map(id, nest.flatten(stop_gradients)))
     steps = [
-        link_variable(Step(node._op, node.inputs, node.outputs, node._line, node._device))
+        link_variable(
+            Step(node.primitive, node.inputs, node.outputs, node.line, node.requested_device)
+        )
         for node in ancestors(targets, stop=lambda x: id(x) in stopped)
     ]
     dead_ends: DeadEnds = []
@@ -75,8 +77,8 @@ def _own(graph: Graph, x: Any, others: list[Any]) -> Any:
     """What stands for `x` in this graph."""
     if not isinstance(x, Operand):
         raise TypeError(f"gradients takes tensors and Variables, not {type(x).__name__}.")
-    if id(x) in graph._captures:
-        return graph._captures[id(x)][1]
-    if x._graph is not None and x._graph not in (graph, graph._home):
+    if id(x) in graph.captures:
+        return graph.captures[id(x)][1]
+    if x.owner is not None and x.owner not in (graph, graph.session_graph):
         raise foreign_error(x, graph, others)
-    return graph._capture(x, "Const") if isinstance(x, Tensor) and x._graph is None else x
+    return graph._capture(x, "Const") if isinstance(x, Tensor) and x.owner is None else x

@@ -53,8 +53,8 @@ class Graph:
         self.seed: int | None = None
         self._number = next(_graph_numbers)  # higher for a newer graph
         # The graph whose Sessions hold the Variables. It is None for a trace of eager code.
-        self._home: Graph | None = self
-        self._nodes: list[Operation] = []
+        self.session_graph: Graph | None = self
+        self.nodes: list[Operation] = []
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
         self._around = _Surroundings()
@@ -63,9 +63,9 @@ class Graph:
         self._variables: list[Any] = []
         self._stream_numbers = itertools.count()
         # Each tensor from outside, with the one that stands for it here.
-        self._captures: dict[int, tuple[Tensor, SymbolicTensor]] = {}
-        self._unfeedable: set[int] = set()
-        self._promised: set[int] = set()  # tensors whose shape was given by `set_shape`
+        self.captures: dict[int, tuple[Tensor, SymbolicTensor]] = {}
+        self.unfeedable: set[int] = set()
+        self.asserted_shapes: set[int] = set()  # tensors whose shape was given by `set_shape`
 
     @contextmanager
     def as_default(self) -> Iterator[Self]:
@@ -75,11 +75,11 @@ class Graph:
 
     def get_operations(self) -> list[Operation]:
         """The nodes, in the order in which they were added."""
-        return list(self._nodes)
+        return list(self.nodes)
 
     def as_graph_def(self) -> GraphDef:
         """The nodes as plain data: the name, the kind of op and the inputs of each."""
-        return GraphDef([node.node_def for node in self._nodes])
+        return GraphDef([node.node_def for node in self.nodes])
 
     def get_operation_by_name(self, name: str) -> Operation:
         """Find a node, such as "add"."""
@@ -165,16 +165,14 @@ class Graph:
         self._check_open(inputs)
         self._check_variables(op, inputs)
         for x in inputs:
-            if x._graph is not None and not self._can_use(x._graph):
+            if x.owner is not None and not self._can_use(x.owner):
                 raise foreign_error(x, self, [*inputs, *op.variables])
-        specs = op.infer(*[x._spec for x in inputs])
+        specs = op.infer(*[x.spec for x in inputs])
         if isinstance(specs, Spec):
             specs = (with_static_value(op, inputs, specs),)
         name = self._node_name(name or type(op).__name__)
         edges = tuple(
-            x
-            if x._graph is self
-            else self._capture(x, f"{name}/{_input_name(type(op).forward, i)}")
+            x if x.owner is self else self._capture(x, f"{name}/{_input_name(type(op).forward, i)}")
             for i, x in enumerate(inputs)
         )
         return self._append(op, edges, name, specs)
@@ -195,33 +193,33 @@ class Graph:
     def _append(self, op: Op, inputs: Any, name: str, specs: Sequence[Spec]) -> Operation:
         waits = list(self._around.control_inputs)
         with self._lock:
-            index, line = len(self._nodes), context.current_line()
+            index, line = len(self.nodes), context.current_line()
             node = Operation(self, name, inputs, waits, [], op, index, line, context.device)
             node.outputs += [SymbolicTensor(node, i, spec) for i, spec in enumerate(specs)]
-            self._nodes.append(node)
+            self.nodes.append(node)
             self._by_name[name] = node
         return node
 
     def _capture(self, x: Tensor, name: str) -> SymbolicTensor:
         """Bring in a tensor from outside. An eager one, such as the 1 of `x + 1`, is a constant."""
-        if id(x) not in self._captures:
+        if id(x) not in self.captures:
             op = self._stand_in(x)
-            spec = Spec(x._spec.shape, x.dtype, op.value) if isinstance(op, Const) else x._spec
+            spec = Spec(x.spec.shape, x.dtype, op.value) if isinstance(op, Const) else x.spec
             hold(self, x)
             with self.name_scope(None), self.control_dependencies(None):
                 node = self._append(op, (), self._unique_name(name), [spec])
-            self._captures[id(x)] = x, node.outputs[0]
-        return self._captures[id(x)][1]
+            self.captures[id(x)] = x, node.outputs[0]
+        return self.captures[id(x)][1]
 
     def _stand_in(self, x: Tensor) -> Op:
-        return Const(x._array)
+        return Const(x._host_array)
 
     def _check_variables(self, op: Op, inputs: Sequence[Tensor]) -> None:
-        eager = [x._read_from for x in inputs if x._graph is None and x._read_from]
+        eager = [x._read_from for x in inputs if x.owner is None and x._read_from]
         for variable in op.variables:
-            if variable._graph is None:
+            if variable.owner is None:
                 eager.append(variable.name)
-            elif variable._graph is not self:
+            elif variable.owner is not self:
                 raise foreign_error(variable, self, [*inputs, *op.variables])
         if eager:
             raise EagerVariableError(

@@ -52,7 +52,7 @@ class GraphDef:
         return "".join(f"node {{\n{textwrap.indent(str(node), '  ')}}}\n" for node in self.node)
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Operation:
     """A node of a graph: an op, the tensors that go into it, and the tensors that come out.
 
@@ -67,20 +67,20 @@ class Operation:
     inputs: tuple[SymbolicTensor, ...]
     control_inputs: list[Operation]  # nodes that must run first, though they pass no value
     outputs: list[SymbolicTensor]
-    _op: Op
-    _index: int  # a node's inputs are always older than the node, so this is an order to run in
-    _line: Line
-    _device: Device | None  # None leaves it to whoever runs the graph
+    primitive: Op
+    position: int  # a node's inputs are always older than the node, so this is an order to run in
+    line: Line
+    requested_device: Device | None  # None leaves it to whoever runs the graph
 
     @property
     def device(self) -> str:
         """The device that its block asked for, or "" if there was no block."""
-        return "" if self._device is None else f"/device:{self._device}"
+        return "" if self.requested_device is None else f"/device:{self.requested_device}"
 
     @property
     def type(self) -> str:
         """The kind of op, such as "MatMul"."""
-        return self._op.type
+        return self.primitive.type
 
     @property
     def node_def(self) -> NodeDef:
@@ -108,7 +108,7 @@ class SymbolicTensor(Tensor):
     """One output of a node. It has a dtype and what is known of its shape, but no elements."""
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
-        self.op, self.value_index, self._graph, self._spec = op, value_index, op.graph, spec
+        self.op, self.value_index, self.owner, self.spec = op, value_index, op.graph, spec
         self._id = next_id()
 
     @property
@@ -128,7 +128,7 @@ class SymbolicTensor(Tensor):
 
     def consumers(self) -> list[Operation]:
         """The nodes that use this tensor."""
-        return [node for node in self.graph._nodes if any(x is self for x in node.inputs)]
+        return [node for node in self.graph.nodes if any(x is self for x in node.inputs)]
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         """Compute this tensor in a Session, by default the current one."""
@@ -137,15 +137,15 @@ class SymbolicTensor(Tensor):
     def set_shape(self, shape: Any) -> None:
         """Tell the graph more about this tensor's shape than it could work out."""
         problem = f"{self.name!r} cannot have this shape"
-        merged = merge_shapes(self._spec.shape, TensorShape(shape)._sizes, problem)
-        self._spec = Spec(merged, self.dtype, self._spec.value)
-        self.graph._promised.add(id(self))
+        merged = merge_shapes(self.spec.shape, TensorShape(shape).sizes, problem)
+        self.spec = Spec(merged, self.dtype, self.spec.value)
+        self.graph.asserted_shapes.add(id(self))
 
     @property
-    def _stored(self) -> NoReturn:
+    def _array(self) -> NoReturn:
         advice = (
             "Return it from the traced function and look at it outside, or use mt.print."
-            if self.graph._home is None
+            if self.graph.session_graph is None
             else "Compute it with session.run(x) or x.eval()."
         )
         raise NoValueError(
@@ -159,12 +159,12 @@ class SymbolicTensor(Tensor):
             )
         # The value is now baked into another node, where a feed would not reach it.
         for node in ancestors([self], stop=lambda x: not has_value(x)):
-            self.graph._unfeedable.update(map(id, node.outputs))
-        value: Array = self._spec.value
+            self.graph.unfeedable.update(map(id, node.outputs))
+        value: Array = self.spec.value
         return value
 
     def __int__(self) -> int:
-        return int(self._setting("A Python integer") if has_value(self) else self._array)
+        return int(self._setting("A Python integer") if has_value(self) else self._host_array)
 
     def __index__(self) -> int:
         if self.dtype.is_integer and not has_value(self):
@@ -176,7 +176,7 @@ class SymbolicTensor(Tensor):
         return super().__index__()
 
     def __len__(self) -> int:
-        if self.graph._home is not None:
+        if self.graph.session_graph is not None:
             raise TypeError("A graph tensor has no len. Use x.shape[0], or mt.shape(x)[0].")
         return super().__len__()
 
@@ -191,7 +191,7 @@ class SymbolicTensor(Tensor):
         )
 
     def __iter__(self) -> Iterator[Tensor]:
-        shape = self._spec.shape
+        shape = self.spec.shape
         if shape is None or not is_known(shape[:1]):
             raise OperatorNotAllowedInGraphError(
                 f"Python's `for` needs the length of {self.name!r} now, but that is not known "
@@ -203,16 +203,16 @@ class SymbolicTensor(Tensor):
     # In a traced function it compares elements, as it does eagerly.
 
     def __eq__(self, other: TensorLike) -> Any:
-        return super().__eq__(other) if self.graph._home is None else self is other
+        return super().__eq__(other) if self.graph.session_graph is None else self is other
 
     def __ne__(self, other: TensorLike) -> Any:
-        return super().__ne__(other) if self.graph._home is None else self is not other
+        return super().__ne__(other) if self.graph.session_graph is None else self is not other
 
     def __hash__(self) -> int:
-        return super().__hash__() if self.graph._home is None else id(self)
+        return super().__hash__() if self.graph.session_graph is None else id(self)
 
     def __str__(self) -> str:
-        shape = "" if self._spec.shape is None else f"shape={self.shape}, "
+        shape = "" if self.spec.shape is None else f"shape={self.shape}, "
         return f'Tensor("{self.name}", {shape}dtype={self.dtype.name})'
 
     def __repr__(self) -> str:
@@ -221,7 +221,7 @@ class SymbolicTensor(Tensor):
 
 def has_value(x: Tensor) -> bool:
     """Whether every element is known without running the graph."""
-    value = x._spec.value
+    value = x.spec.value
     return value is not None and (value.dtype != object or not x.dtype.is_numeric)
 
 
@@ -238,7 +238,7 @@ def ancestors(
         if node not in found and not (node.outputs and all(map(stop, node.outputs))):
             found.add(node)
             pending += [x.op for x in node.inputs if not stop(x)] + node.control_inputs
-    return sorted(found, key=lambda node: node._index)
+    return sorted(found, key=lambda node: node.position)
 
 
 def session_or_default(session: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The ops that make sense only in a graph: holes for values to be fed later, and an empty node."""
+"""The ops that make sense only in a graph: stand-ins for values to be fed later, and an empty node."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
     ...     mt.compat.v1.placeholder(mt.float32, [None, 3], name="x")
     <mt.Tensor 'x:0' shape=(None, 3) dtype=float32>
     """
-    return apply(Placeholder(TensorShape(shape)._sizes, as_dtype(dtype)), name=name)
+    return apply(Placeholder(TensorShape(shape).sizes, as_dtype(dtype)), name=name)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class PlaceholderWithDefault(Op):
 
 def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = None) -> Tensor:
     """Make a placeholder that has the value `input` in runs that do not feed it."""
-    return apply(PlaceholderWithDefault(TensorShape(shape)._sizes), as_tensor(input), name=name)
+    return apply(PlaceholderWithDefault(TensorShape(shape).sizes), as_tensor(input), name=name)
 
 
 class NoOp(Op):

@@ -57,9 +57,9 @@ def foreign_error(item: Any, graph: Any, others: Iterable[Any] = ()) -> Exceptio
     """The error for using `item`, along with `others`, in a node of a graph that is not its own."""
     if _is_trace(item.graph):
         return leaked_error(item)
-    if graph._home is None:
+    if graph.session_graph is None:
         return ForeignTensorError(
-            f"{item.name!r} belongs to another graph. It was made at {_node(item)._line}\n"
+            f"{item.name!r} belongs to another graph. It was made at {_node(item).line}\n"
             "This function was called outside that graph. Call it in a block "
             "`with tensor.graph.as_default():`."
         )
@@ -68,8 +68,8 @@ def foreign_error(item: Any, graph: Any, others: Iterable[Any] = ()) -> Exceptio
     parts = [_part("input", repr(x.name), x) for x in inputs if x is not None]
     if all(part.graph is not item.graph for part in parts):
         parts.append(_part("input", repr(item.name), item))
-    if all(part.graph is not graph._home for part in parts):
-        parts.append(_Part("block", "The block that this line is in", graph._home))
+    if all(part.graph is not graph.session_graph for part in parts):
+        parts.append(_Part("block", "The block that this line is in", graph.session_graph))
     return _stale_error(parts)
 
 
@@ -77,7 +77,7 @@ def leaked_error(item: Any) -> Exception:
     """The error for a tensor or node that is used after its trace has ended."""
     return ForeignTensorError(
         f"{item.name!r} was made inside a traced function, cond or while_loop, at "
-        f"{_node(item)._line}\nIt does not exist outside. Return it, and use what is returned."
+        f"{_node(item).line}\nIt does not exist outside. Return it, and use what is returned."
     )
 
 
@@ -93,17 +93,17 @@ def _stale_error(parts: list[_Part]) -> Exception:
 
 
 def _part(role: str, title: str, item: Any) -> _Part:
-    return _Part(role, title, item.graph, f" It was made at {_node(item)._line}")
+    return _Part(role, title, item.graph, f" It was made at {_node(item).line}")
 
 
 def _source(item: Any) -> Any:
     """`item`, or what it was made from if this very line made it, as it does `2 * old`."""
     line = context.current_line()
-    if _node(item)._line != line:
+    if _node(item).line != line:
         return item
     for node in reversed(ancestors([], [_node(item)])):
-        for x in [*node.inputs, *node._op.variables]:
-            if x.op._line != line:
+        for x in [*node.inputs, *node.primitive.variables]:
+            if x.op.line != line:
                 return x
     return None
 
@@ -113,4 +113,4 @@ def _node(item: Any) -> Any:
 
 
 def _is_trace(graph: Any) -> bool:
-    return graph._home is not graph
+    return graph.session_graph is not graph

@@ -27,7 +27,7 @@ def with_static_value(op: Op, inputs: Sequence[Tensor], out: Spec) -> Spec:
         return out
     value = on_cpu(out.value) if out.value is not None else _compute(op, inputs)
     if value is not None and None not in value.ravel().tolist():
-        value = value.astype(out.dtype._numpy)
+        value = value.astype(out.dtype.numpy_dtype)
     return Spec(out.shape, out.dtype, value)
 
 
@@ -37,7 +37,7 @@ def _is_small(spec: Spec) -> bool:
 
 @quietly
 def _compute(op: Op, inputs: Sequence[Tensor]) -> np.ndarray | None:
-    specs = [x._spec for x in inputs]
+    specs = [x.spec for x in inputs]
     if not all(map(_is_small, specs)):
         return None
     try:

@@ -41,7 +41,7 @@ class TrainingStep:
     def _choose(self, batch: Any) -> Any:
         if self._model.run_eagerly:
             return self._model.train_step
-        shapes = [x._spec.shape for x in nest.flatten(batch) if x is not None]
+        shapes = [x.spec.shape for x in nest.flatten(batch) if x is not None]
         if self._usual is None:
             self._usual, self._wants_compiled = shapes, self._should_compile(batch)
         # A batch of another shape, such as a short last one, is too rare to compile for.

@@ -53,7 +53,7 @@ class RaggedError(InvalidArgumentError, ValueError, TypeError):
 def to_array(value: Any, dtype: DType | None = None) -> Array:
     """Copy a number, a string, an array or nested lists of them into a new array."""
     if (dtype is dtypes.float32 or dtype is dtypes.float64) and _is_plain(value):
-        return np.array(value, dtype._numpy)
+        return np.array(value, dtype.numpy_dtype)
     try:
         with np.errstate(all="ignore"):
             if _is_array(value):
@@ -66,7 +66,7 @@ def to_array(value: Any, dtype: DType | None = None) -> Array:
 def cast_array(array: Array, dtype: DType) -> Array:
     """Copy numbers into another dtype. Going from complex to real keeps the real part."""
     source = array if dtype.is_complex else np.real(array)
-    return source.astype(dtype._numpy, order="C")
+    return source.astype(dtype.numpy_dtype, order="C")
 
 
 def _is_plain(value: Any) -> bool:
@@ -152,7 +152,7 @@ def _from_python(value: Any, dtype: DType | None) -> Array:
         raise ConversionError(
             f"{show_briefly(value)} holds an integer that is out of range for {target.name}."
         ) from None
-    narrow = wide.astype(target._numpy)
+    narrow = wide.astype(target.numpy_dtype)
     if dtype is None and target is dtypes.int32 and (narrow != wide).any():
         return wide
     if dtype is None and target is dtypes.float32 and (np.isinf(narrow) != np.isinf(wide)).any():

@@ -82,7 +82,7 @@ def ensure_shape(x: TensorLike, shape: Any, name: str | None = None) -> Tensor:
     >>> print(mt.ensure_shape([[1, 2]], [None, 2]))
     mt.Tensor([[1 2]], shape=(1, 2), dtype=int32)
     """
-    return apply(EnsureShape(TensorShape(shape)._sizes), as_tensor(x), name=name)
+    return apply(EnsureShape(TensorShape(shape).sizes), as_tensor(x), name=name)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def convert_together(*values: TensorLike) -> list[Tensor]:
         return [*values]
     for value in values:
         if isinstance(value, Operand):
-            dtype = value._spec.dtype
+            dtype = value.spec.dtype
             return [convert_like(value, dtype) for value in values]
     return convert_in_order(*values)
 
@@ -82,7 +82,7 @@ def convert_in_order(first: TensorLike, *others: TensorLike) -> list[Tensor]:
     TensorFlow's `add` and `matmul` work this way. A program that they refuse should fail here too.
     """
     tensor = as_tensor(first)
-    return [tensor, *[convert_like(other, tensor._spec.dtype) for other in others]]
+    return [tensor, *[convert_like(other, tensor.spec.dtype) for other in others]]
 
 
 def convert_with_hint(value: TensorLike, hint: DType) -> Tensor:
@@ -103,7 +103,7 @@ def as_float(value: TensorLike, function: str, accepted: frozenset[DType] = dtyp
 def as_indices(value: TensorLike, what: str, accepted: frozenset[DType] = dtypes.INDEX) -> Tensor:
     """Convert an argument that holds positions or sizes. `what` names it in errors."""
     tensor = as_tensor(value)
-    if tensor._spec.shape == (0,) and isinstance(value, Sequence):
+    if tensor.spec.shape == (0,) and isinstance(value, Sequence):
         return as_tensor([], dtypes.int32)  # an empty list would otherwise be float32
     if tensor.dtype not in accepted:
         raise wrong_dtype(what, tensor.dtype, accepted)
@@ -123,7 +123,7 @@ def as_shape(shape: TensorLike) -> Tensor:
         if all(type(size) is int and abs(size) < 2**31 for size in shape):
             return EagerTensor(Spec.of(np.array(shape, np.int32)))
     tensor = as_tensor(shape)
-    if tensor.dtype.is_floating and tensor._spec.shape != (0,):
+    if tensor.dtype.is_floating and tensor.spec.shape != (0,):
         raise DTypeError(
             f"A shape cannot be {tensor.dtype.name}: sizes are whole numbers. n / 2 is always a "
             "float, so write n // 2, or convert the sizes with mt.cast(x, mt.int32)."

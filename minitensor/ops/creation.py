@@ -61,13 +61,13 @@ def constant(
         tensor = as_tensor(value, dtype)
         if shape is None:
             return tensor
-        value = tensor._array
+        value = tensor._host_array
     array = to_array(value, dtype)
     return apply(Const(array if shape is None else _lay_out(array, shape)), name=name)
 
 
 def _lay_out(array: Array, shape: Any) -> Array:
-    sizes: Any = as_shape(TensorShape(shape))._spec.sizes()
+    sizes: Any = as_shape(TensorShape(shape)).spec.sizes()
     if array.size == math.prod(sizes):
         return array.reshape(sizes)
     if array.size == 1:
@@ -94,11 +94,11 @@ def convert_to_tensor(
 
 def materialize(value: TensorLike, converted: Tensor, name: str | None) -> Tensor:
     """Return an argument as a result. In a graph or on a device, plain data needs an op."""
-    if converted._graph is not None or isinstance(value, Operand):
+    if converted.owner is not None or isinstance(value, Operand):
         return converted
     if context.graph is None:
         return converted if context.device is None else reshaping.identity(converted)
-    return apply(Const(converted._array), name=name)
+    return apply(Const(converted._host_array), name=name)
 
 
 class Fill(Op):
@@ -123,7 +123,7 @@ def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor
     mt.Tensor([0.5 0.5 0.5], shape=(3,), dtype=float32)
     """
     shape = as_shape(dims)
-    if shape._spec.shape == ():
+    if shape.spec.shape == ():
         shape = as_shape([shape])
     return apply(Fill(), as_tensor(value), shape, name=name)
 
@@ -131,8 +131,8 @@ def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor
 def _filled_constant(shape: TensorLike, value: Array, name: str) -> Tensor:
     """Like `fill`, but a small result is one node in a graph, as in TensorFlow, and not three."""
     dims = as_shape(shape)
-    if dims._graph is None and dims._spec.shape != ():
-        sizes: Any = dims._spec.sizes()
+    if dims.owner is None and dims.spec.shape != ():
+        sizes: Any = dims.spec.sizes()
         if math.prod(sizes) < 1000:
             return apply(Const(np.full(sizes, value, value.dtype)), name=name)
     return fill(dims, value, name)
@@ -145,7 +145,7 @@ def zeros(shape: TensorLike, dtype: Any = dtypes.float32, name: str | None = Non
     mt.Tensor([0. 0. 0.], shape=(3,), dtype=float32)
     """
     dtype = as_dtype(dtype)
-    zero = np.array(b"" if dtype is dtypes.string else 0, dtype._numpy)
+    zero = np.array(b"" if dtype is dtypes.string else 0, dtype.numpy_dtype)
     return _filled_constant(shape, zero, name or "zeros")
 
 
@@ -158,7 +158,7 @@ def ones(shape: TensorLike, dtype: Any = dtypes.float32, name: str | None = None
     dtype = as_dtype(dtype)
     if dtype is dtypes.string:
         raise DTypeError('There is no string that means 1. Use mt.fill(shape, "text").')
-    return _filled_constant(shape, np.ones((), dtype._numpy), name or "ones")
+    return _filled_constant(shape, np.ones((), dtype.numpy_dtype), name or "ones")
 
 
 @elementwise
@@ -295,7 +295,7 @@ def _on_and_off(on: TensorLike, off: TensorLike, dtype: DType | None) -> tuple[T
     if len(given) < 2 and not dtype.is_numeric:
         raise wrong_dtype("Without on_value and off_value, a one-hot tensor", dtype, dtypes.NUMBER)
     for value in given:
-        value._spec.scalar()
+        value.spec.scalar()
     return (
         as_tensor(1, dtype) if on is None else given[0],
         as_tensor(0, dtype) if off is None else given[-1],

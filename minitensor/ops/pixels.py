@@ -34,7 +34,7 @@ def from_pixels(pixels: Any, num_channels: int = 3) -> Tensor:
         with _pillow().open(pixels) as image:
             array = _from_image(image)
     else:
-        array = _from_image(pixels) if hasattr(pixels, "getexif") else as_tensor(pixels)._array
+        array = _from_image(pixels) if hasattr(pixels, "getexif") else as_tensor(pixels)._host_array
     rgba = _with_four_channels(_from_0_to_255(array))
     if num_channels < 4:
         opacity = rgba[..., 3:] / 255

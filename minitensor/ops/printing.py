@@ -83,7 +83,7 @@ def print(
     template = nest.map_leaves(lambda x: Operand if isinstance(x, Operand) else x, inputs)
     apply_many(PrintV2(template, stream, summarize, sep, end), tensors, name)
     graph = graph_for(tensors)
-    return None if graph is None or graph._home is None else graph._nodes[-1]
+    return None if graph is None or graph.session_graph is None else graph.nodes[-1]
 
 
 def _as_text(item: Any, texts: dict[int, _Text]) -> Any:
@@ -100,7 +100,7 @@ def print_tensor(x: Any, verbose: bool) -> None:
     facts = [f"dtype: {x.dtype.name}", f"rank: {x.shape.rank}", f"shape: {list(x.shape)}"]
     lines = ["Tensor", *[f"  {fact}" for fact in [*facts, "values:"] if verbose]]
     is_ragged = isinstance(x, ragged.RaggedTensor)
-    array = x.numpy() if is_ragged else as_tensor(x)._array
+    array = x.numpy() if is_ragged else as_tensor(x)._host_array
     builtins.print(*lines, textwrap.indent(_show_plainly(array), "    "), sep="\n")
 
 

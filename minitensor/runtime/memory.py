@@ -58,7 +58,7 @@ def memory() -> MemoryInfo:
     >>> mt.memory().num_tensors - before.num_tensors, mt.memory().num_bytes - before.num_bytes
     (1, 0)
     """
-    arrays = [x._stored for x in alive()]
+    arrays = [x._array for x in alive()]
     # Counting is no reason to import CuPy.
     found = devices.available("CPU" if gpu.cupy is None else None)
     parts = {str(d): MemoryInfo(*_count([x for x in arrays if device_of(x) == d])) for d in found}

@@ -48,7 +48,7 @@ def place(op: Op, inputs: Sequence[Spec]) -> tuple[Sequence[Spec], AsArray]:
 
 def choose_device(op: Op, inputs: Sequence[Spec]) -> Device:
     """The block decides, unless the op belongs to a Variable, or can run only on the CPU."""
-    device = resolve(op.variables[0]._device if op.variables else context.device)
+    device = resolve(op.variables[0].requested_device if op.variables else context.device)
     return device if device == CPU or op.runs_on_gpu(*inputs) else CPU
 
 

@@ -36,7 +36,7 @@ _next_data_id = itertools.count().__next__
 class Stored:
     """The part of a tensor or a Variable that has to do with memory."""
 
-    _spec: Spec
+    spec: Spec
     _id = -1
     _kept = False
     _scope: object = None  # the `tidy` that will dispose of it
@@ -48,20 +48,20 @@ class Stored:
         live[number] = weakref.ref(self, functools.partial(_forget, number))
 
     @property
-    def _stored(self) -> Array:
+    def _array(self) -> Array:
         """The elements themselves, on whichever device they are."""
         raise NotImplementedError
 
     @property
-    def _array(self) -> Array:
+    def _host_array(self) -> Array:
         """The elements as a NumPy array. It is a copy only if they are on a GPU."""
-        array: Array = on_cpu(self._stored)
+        array: Array = on_cpu(self._array)
         return array
 
     @property
     def device(self) -> str:
         """The full name of the device whose memory holds the elements."""
-        return device_of(self._stored).full_name
+        return device_of(self._array).full_name
 
     @property
     def id(self) -> int:
@@ -71,7 +71,7 @@ class Stored:
     @property
     def data_id(self) -> int:
         """The number of the buffer that holds the elements. Views of one buffer share it."""
-        buffer = buffer_of(self._stored)
+        buffer = buffer_of(self._array)
         if id(buffer) not in _data_ids:
             _data_ids[id(buffer)] = _next_data_id()
             weakref.finalize(buffer, _data_ids.pop, id(buffer))
@@ -80,7 +80,7 @@ class Stored:
     @property
     def strides(self) -> tuple[int, ...]:
         """For each axis, how many elements further on in the buffer its next position is."""
-        array = self._stored
+        array = self._array
         return tuple(stride // array.itemsize for stride in array.strides)
 
     @property
@@ -91,7 +91,7 @@ class Stored:
     @property
     def is_disposed(self) -> bool:
         """Whether it has let go of its elements."""
-        return isinstance(self._spec, Disposed)
+        return isinstance(self.spec, Disposed)
 
     def dispose(self) -> None:
         """Let go of the elements now. Their buffer is freed unless another tensor shares it."""
@@ -101,7 +101,7 @@ class Stored:
     def _dispose(self, by: str, line: Line) -> None:
         # A symbolic tensor is not in the list, and has nothing to free.
         if live.pop(self._id, None) is not None:
-            self._spec = Disposed(self._spec, by, line)
+            self.spec = Disposed(self.spec, by, line)
 
 
 class Disposed(Spec):

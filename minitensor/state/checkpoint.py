@@ -21,12 +21,12 @@ from minitensor.state.restoring import RestoreStatus
 def save_variables(root: Any, path: PathLike) -> None:
     """Write every Variable that `root` leads to."""
     variables = _variables_of(root)
-    files.write(path, Contents({key: Entry(x.name, x._array) for key, x in variables.items()}))
+    files.write(path, Contents({key: Entry(x.name, x._host_array) for key, x in variables.items()}))
 
 
 def _variables_of(root: Any) -> dict[str, Variable]:
     variables = paths.find_variables(paths.find_objects(root))
-    if context.graph is not None or any(x._graph is not None for x in variables.values()):
+    if context.graph is not None or any(x.owner is not None for x in variables.values()):
         raise TypeError("This saves and restores eagerly. For a Session, use v1.train.Saver.")
     return variables
 

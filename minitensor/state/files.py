@@ -122,7 +122,7 @@ def _encode(value: Array) -> Array:
 
 
 def _decode(stored: Array, dtype_name: str, shape: list[int]) -> Array:
-    value = np.empty(shape, as_dtype(dtype_name)._numpy)
+    value = np.empty(shape, as_dtype(dtype_name).numpy_dtype)
     if value.dtype == object:
         data, start = stored.tobytes(), 8 * value.size
         edges = itertools.accumulate(np.frombuffer(data[:start], "<u8").tolist(), initial=start)

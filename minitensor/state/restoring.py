@@ -23,7 +23,7 @@ from minitensor.state.files import Entry
 def misfit(key: str, target: Variable, value: Array) -> str | None:
     """Why a saved value cannot go into a Variable, if it cannot."""
     dtype = FROM_NUMPY[value.dtype]
-    if dtype is target.dtype and compatible(target._spec.shape, value.shape):
+    if dtype is target.dtype and compatible(target.spec.shape, value.shape):
         return None
     return f"{key} is {target.dtype.name} {target.shape} here, but {dtype.name} {value.shape} there"
 
@@ -81,7 +81,7 @@ class RestoreStatus:
             target._store(self._left.pop(key))
         for key in absent if is_first else ():
             if paths.SLOT in key and f"{_optimizer_of(key)}/iterations" in self._keys:
-                found[key]._store(np.zeros_like(found[key]._stored))  # as it was when it was saved
+                found[key]._store(np.zeros_like(found[key]._array))  # as it was when it was saved
         self._unbuilt = [path for path in self._unbuilt if _is_unbuilt(objects.get(path))]
 
     def assert_consumed(self) -> Self:

@@ -42,7 +42,7 @@ def test_each_pass_does_its_job_and_keeps_the_result():
     assert "Shape" not in kinds(found["prune"])
     assert kinds(found["fuse"]) == {"Folded": 1, "Fused": 1}
     for program in found.values():
-        np.testing.assert_allclose(program.plan().run([X._spec])[0].value, function(X), atol=1e-5)
+        np.testing.assert_allclose(program.plan().run([X.spec])[0].value, function(X), atol=1e-5)
 
 
 def layer_norm(x):

@@ -36,7 +36,7 @@ def test_numpy_cannot_borrow_the_storage():
 def test_rearranging_shares_storage():
     x = mt.reshape(mt.range(6), [2, 3])
     for view in x[1], x[:, ::-1], mt.transpose(x), mt.reshape(x, [-1]):
-        assert np.shares_memory(view._array, x._array)
+        assert np.shares_memory(view._host_array, x._host_array)
 
 
 def test_numpy_and_matplotlib_take_tensors():

@@ -41,10 +41,12 @@ def test_every_mode_agrees_with_tensorflow(tf, program, x):
     expected = with_derivatives(tf, program, tf.constant(x), tf.constant(Y))
     inputs = mt.constant(x), mt.constant(Y)
     with mt.compat.v1.Session(graph=mt.Graph()) as session:
-        holes = tuple(mt.compat.v1.placeholder(mt.float64) for _ in range(2))
-        out = program(mt, *holes)
-        first = mt.gradients(out, holes)
-        in_session = session.run([out, *first, *mt.gradients(first[0], holes[1])], {holes: (x, Y)})
+        placeholders = tuple(mt.compat.v1.placeholder(mt.float64) for _ in range(2))
+        out = program(mt, *placeholders)
+        first = mt.gradients(out, placeholders)
+        in_session = session.run(
+            [out, *first, *mt.gradients(first[0], placeholders[1])], {placeholders: (x, Y)}
+        )
     for results in [
         in_session,
         with_derivatives(mt, program, *inputs),

@@ -26,13 +26,13 @@ def eagerly(case, call):
 
 def in_session(case, call, specs):
     with v1.Session(graph=mt.Graph()) as session:
-        holes = [v1.placeholder(spec.dtype, spec.shape) for spec in specs]
-        outputs = nest.flatten(case.run(mt, call, holes))
+        placeholders = [v1.placeholder(spec.dtype, spec.shape) for spec in specs]
+        outputs = nest.flatten(case.run(mt, call, placeholders))
         targets = [weighted(mt, out) for out in outputs if is_inexact(out)]
-        gradients = v1.gradients(targets, [x for x in holes if is_inexact(x)])
+        gradients = v1.gradients(targets, [x for x in placeholders if is_inexact(x)])
         session.run(v1.global_variables_initializer())
         fetches = [x for x in outputs + gradients if x is not None]
-        values = session.run(fetches, dict(zip(holes, call.arrays, strict=True)))
+        values = session.run(fetches, dict(zip(placeholders, call.arrays, strict=True)))
     for x, value in zip(fetches, values, strict=True):
         assert x.shape.is_compatible_with(getattr(value, "shape", ()))
     found = iter(mt.constant(value, x.dtype) for x, value in zip(fetches, values, strict=True))

@@ -49,7 +49,7 @@ def test_a_threaded_op_holds_only_its_own_elements():
     x = mt.ones([LARGE])
     before = mt.memory().num_bytes
     y = x + x
-    assert type(y._array) is np.ndarray
+    assert type(y._host_array) is np.ndarray
     assert mt.memory().num_bytes - before == 4 * LARGE
 
 

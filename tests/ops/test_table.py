@@ -147,11 +147,11 @@ def test_shape_rules_hold_when_less_is_known(case):
         steps, found = steps_of(case, call)
         has_gradient.append(found)
         for op, inputs, outputs, *_ in steps:
-            vague = [forget(x._spec, random) for x in inputs]
-            for specs in [x._spec for x in inputs], vague:
+            vague = [forget(x.spec, random) for x in inputs]
+            for specs in [x.spec for x in inputs], vague:
                 for spec, out in zip(nest.flatten(op.infer(*specs)), outputs, strict=True):
                     assert spec.dtype is out.dtype
-                    assert compatible(spec.shape, out._spec.shape), op
+                    assert compatible(spec.shape, out.spec.shape), op
 
     check()
     assert any(has_gradient) == case.differentiable

@@ -69,7 +69,7 @@ def _constant(
 ) -> Tensor:
     """Make a constant node. If there are too few values for `shape`, the last one is repeated."""
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
-    array = value._read()._array if isinstance(value, Operand) else to_array(value, dtype)
+    array = value._read()._host_array if isinstance(value, Operand) else to_array(value, dtype)
     if shape is not None:
         sizes: Any = TensorShape(shape).as_list()
         if verify_shape and list(array.shape) != sizes:
@@ -89,7 +89,7 @@ def _convert_to_tensor(
 ) -> Tensor:
     hint = either(dtype_hint=dtype_hint, preferred_dtype=preferred_dtype)
     tensor = creation.convert_to_tensor(value, dtype, hint, name)
-    return tensor if tensor._graph else creation.constant(tensor._array, name=name)
+    return tensor if tensor.owner else creation.constant(tensor._host_array, name=name)
 
 
 class AlignCondition(Op):

@@ -48,7 +48,7 @@ class Saver:
         reads = {key: x.op.outputs[0] for key, x in self._variables.items()}
         values = sess.run(reads)
         entries = {
-            key: Entry(x.name, np.asarray(values[key], x.dtype._numpy))
+            key: Entry(x.name, np.asarray(values[key], x.dtype.numpy_dtype))
             for key, x in self._variables.items()
         }
         streams = self._streams(sess).items()
@@ -83,4 +83,6 @@ class Saver:
     def _streams(self, sess: Session) -> dict[str, Stream]:
         """Random nodes belong to no Variable, so only a Saver of everything has them."""
         nodes = sess.graph.get_operations() if self._is_whole else []
-        return {node.name: node._op.stream for node in nodes if isinstance(node._op, Random)}
+        return {
+            node.name: node.primitive.stream for node in nodes if isinstance(node.primitive, Random)
+        }

@@ -59,10 +59,12 @@ class Optimizer:
         self, loss: Tensor, var_list: Iterable[Variable] | None = None
     ) -> list[tuple[Tensor | None, Variable]]:
         """List `(gradient, variable)` pairs, by default for all the trainable Variables."""
-        if not isinstance(loss, Tensor) or loss._graph is None:
+        if not isinstance(loss, Tensor) or loss.owner is None:
             raise ValueError("The loss must be a symbolic tensor. Eagerly, use mt.GradientTape.")
         if var_list is None:
-            var_list = [v for v in (loss._graph._home or loss._graph)._variables if v.trainable]
+            var_list = [
+                v for v in (loss.owner.session_graph or loss.owner)._variables if v.trainable
+            ]
         variables = list(var_list)
         if not variables:
             raise ValueError("There are no Variables to optimize in the graph of this loss.")
@@ -178,7 +180,9 @@ class AdamOptimizer(Optimizer):
         self._learning_rate, self._settings = learning_rate, (beta1, beta2, epsilon)
 
     def _begin(self) -> None:
-        steps = self._keep(context.graph._home, f"{self._name}_steps", lambda: zeros([], "int64"))
+        steps = self._keep(
+            context.graph.session_graph, f"{self._name}_steps", lambda: zeros([], "int64")
+        )
         self._count = steps.assign_add(1)
 
     def _update(self, variable: Variable, gradient: Tensor) -> Any:

@@ -97,7 +97,7 @@ class Calls:
 
     def _buffer(self, x: Any, wanted: tuple[int, ...] | None = None) -> Buffer:
         if id(x) not in self._buffers:  # a constant is named, and shaped, by its first use
-            value = np.asarray(x._spec.value, order="C").reshape(wanted or shape(x))
+            value = np.asarray(x.spec.value, order="C").reshape(wanted or shape(x))
             name = self._name("constant", value)
             self._buffers[id(x)] = Buffer(name, value.shape, x.dtype.name, is_contiguous=True)
         return self._buffers[id(x)]
@@ -113,7 +113,7 @@ class Calls:
         return name
 
     def _call(self, node: Operation, task: Task | None) -> Call | None:
-        op = node._op
+        op = node.primitive
         if isinstance(op, Const) or task is None:
             return None
         if type(op) is View:

@@ -140,21 +140,25 @@ def is_elementwise(op: Op) -> bool:
 def formula(node: Operation, names: Sequence[str]) -> Term | None:
     """The code for an element of a node's output, given the code for its inputs' elements."""
     try:
-        terms = [Term(name, x.dtype._numpy) for name, x in zip(names, node.inputs, strict=True)]
+        terms = [
+            Term(name, x.dtype.numpy_dtype) for name, x in zip(names, node.inputs, strict=True)
+        ]
         result = _trace(node, *terms)
-        return as_term(result, node.outputs[0].dtype._numpy) if isinstance(result, Term) else None
+        return (
+            as_term(result, node.outputs[0].dtype.numpy_dtype) if isinstance(result, Term) else None
+        )
     except Exception:  # `forward` may be anyone's code, and may want more than a stand-in has
         return None
 
 
 def _trace(node: Operation, x: Term, *others: Term) -> Any:
-    op = node._op
+    op = node.primitive
     if isinstance(op, Cast):
         return x
     if type(op) in (Sigmoid, Erf) and x.dtype == np.float32:
         return Term(f"{op.type.lower()}({x.code})", x.dtype)
     if type(op) is Pow and x.dtype.kind == "f" and has_value(exponent := node.inputs[1]):
-        power = exponent._spec.value
+        power = exponent.spec.value
         if power.size == 1 and power.item() in SMALL_POWERS:
             return SMALL_POWERS[power.item()](x)
     return op.forward(x, *others)

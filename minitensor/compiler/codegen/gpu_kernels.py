@@ -40,7 +40,7 @@ class FusedKernel(Op):
     specs: tuple[Spec, ...]
 
     def forward(self, *arrays: Array) -> tuple[Array, ...]:
-        outputs = tuple(gpu.cupy.empty(x.shape, x.dtype._numpy) for x in self.specs)
+        outputs = tuple(gpu.cupy.empty(x.shape, x.dtype.numpy_dtype) for x in self.specs)
         _compiled(self.parameters, self.results, self.operation)(*arrays, *outputs)
         return outputs
 
@@ -61,7 +61,7 @@ def with_kernels(program: Program) -> Program:
     with context.override(device=None):
         builder = Builder(program)
         for node in program.nodes:
-            if not isinstance(group := node._op, Fused):
+            if not isinstance(group := node.primitive, Fused):
                 builder.add(group, node.inputs, node.outputs, node)
                 continue
             # Inside the group, tensors still go by what they were before fusion.
@@ -72,7 +72,7 @@ def with_kernels(program: Program) -> Program:
                     _add_kernel(builder, nodes, group)
                     continue
                 for one in nodes:
-                    builder.add(one._op, one.inputs, one.outputs, one)
+                    builder.add(one.primitive, one.inputs, one.outputs, one)
             _alias(builder, node.outputs, group.outputs)
         return builder.finish()
 
@@ -83,19 +83,19 @@ def _alias(builder: Builder, tensors: Sequence[Any], same_as: Sequence[Any]) -> 
 
 def _kernel_shape(node: Operation) -> tuple[int, ...] | None:
     """The shape that a kernel with this node in it would have, if there can be one."""
-    can_join = is_elementwise(node._op) and cuda.expression(node, ["x"] * len(node.inputs))
+    can_join = is_elementwise(node.primitive) and cuda.expression(node, ["x"] * len(node.inputs))
     return shape(node.outputs[0]) if can_join else None
 
 
 def _add_kernel(builder: Builder, nodes: list[Operation], group: Fused) -> None:
     given = {id(x): x for node in nodes for x in node.inputs if x.op not in nodes}
     # A number that the program wrote goes into the source, and need not be copied to the GPU.
-    numbers = {key: x for key, x in given.items() if type(x.op._op) is Const and size(x) == 1}
+    numbers = {key: x for key, x in given.items() if type(x.op.primitive) is Const and size(x) == 1}
     inputs = [x for key, x in given.items() if key not in numbers]
     later = [x for node in group.nodes if node not in nodes for x in node.inputs] + group.outputs
     outputs = [node.outputs[0] for node in nodes if any(x.op is node for x in later)]
 
-    code = {key: literal(x._spec.value) for key, x in numbers.items()}
+    code = {key: literal(x.spec.value) for key, x in numbers.items()}
     code |= {id(x): f"in{i}" for i, x in enumerate(inputs)}
     lines = []
     for i, node in enumerate(nodes):

@@ -33,7 +33,7 @@ class Parameter(NamedTuple):
 
 def is_literal(x: Any) -> bool:
     """Whether this is a number that the program wrote, and that a loop can have written in it."""
-    return type(x.op._op) is Const and size(x) == 1
+    return type(x.op.primitive) is Const and size(x) == 1
 
 
 def indent(lines: Iterable[str], depth: int = 1) -> list[str]:
@@ -69,7 +69,7 @@ class Loop:
         self.parameters = sorted(parameters, key=lambda p: (0 not in p.levels, p.is_output))
         self._arrays = {id(p.tensor): p for p in parameters}
         # The code that gives each tensor's value, at the point that the writing has reached.
-        self._code = {id(x): literal(x._spec.value) for x in group.inputs if is_literal(x)}
+        self._code = {id(x): literal(x.spec.value) for x in group.inputs if is_literal(x)}
         self._code |= {id(p.tensor): _element(p.name, p.levels) for p in parameters[: len(inputs)]}
         self._start: list[str] = []
         self._end: list[str] = []
@@ -162,14 +162,14 @@ class Loop:
         """A later sweep needs this value. If it is no output, it gets a buffer of one row."""
         if out := self._arrays.get(id(node.outputs[0])):
             return _element(out.name, out.levels)
-        name, dtype = self._name(node, "row"), node.outputs[0].dtype._numpy.name
+        name, dtype = self._name(node, "row"), node.outputs[0].dtype.numpy_dtype.name
         self._start.append(f"{name} = np.empty({_sizes(self._inner)}, np.{dtype})")
         lines.append(f"{_element(name, self._inner)} = {self._name(node, 'v')}")
         return _element(name, self._inner)
 
     def _reduce_row(self, node: Operation) -> tuple[str, str, list[str]]:
         value = self._code[id(node.inputs[0])]
-        if isinstance(node._op, Max):
+        if isinstance(node.primitive, Max):
             top = self._name(node, "top")
             each = f"{top} = max({top}, sort_key({value}))"
             return f"{top} = sort_key(-inf)", each, self._define(node, f"from_key({top})")

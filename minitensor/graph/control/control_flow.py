@@ -87,7 +87,7 @@ def cond(
             f"{_outline(first.results)}, and false_fn returns {_outline(second.results)}."
         )
     results = [
-        Spec(common_shape(a._spec.shape, b._spec.shape), a.dtype)
+        Spec(common_shape(a.spec.shape, b.spec.shape), a.dtype)
         for a, b in zip(first.outputs, second.outputs, strict=True)
     ]
     return first.pack(apply_control_flow(If((first, second), 1, tuple(results)), [test], name))
@@ -165,7 +165,7 @@ def while_loop(
         lambda left, *values: logical_and(left > 0, test(*values)),
         lambda left, *values: [left - 1, *turn(*values)],
         [left, *start],
-        [left._spec.shape, *shapes],
+        [left.spec.shape, *shapes],
         name,
     )
     return nest.pack_as(loop_vars, results)
@@ -173,11 +173,11 @@ def while_loop(
 
 def _invariants(given: Any, start: list[Tensor]) -> list[Shape]:
     if given is None:
-        return [x._spec.shape for x in start]
+        return [x.spec.shape for x in start]
     shapes = [getattr(shape, "shape", shape) for shape in nest.flatten(given)]
     if len(shapes) != len(start) or not all(isinstance(shape, TensorShape) for shape in shapes):
         raise ConversionError("shape_invariants needs one mt.TensorShape for each loop variable.")
-    return [shape._sizes for shape in shapes]
+    return [shape.sizes for shape in shapes]
 
 
 @composite("while")
@@ -189,12 +189,12 @@ def _loop(
     name: str | None,
 ) -> Sequence[Tensor]:
     if context.graph is None:
-        while (passed := test(*values))._graph is None and passed:
+        while (passed := test(*values)).owner is None and passed:
             values = turn(*values)
-        if passed._graph is None:
+        if passed.owner is None:
             return values
         # The functions turned out to use a symbolic tensor, so the rest of the loop is a node.
-        with passed._graph.as_default():
+        with passed.owner.as_default():
             return _loop(test, turn, values, shapes, name)
     specs = tuple(Spec(shape, x.dtype) for x, shape in zip(values, shapes, strict=True))
     parameters = [("Placeholder", spec) for spec in specs]
@@ -213,7 +213,7 @@ def _check_invariant(spec: Spec, x: Tensor, when: str) -> None:
             f"A loop variable must stay {spec.dtype.name}, but {when} dtype {x.dtype.name}. Start "
             "it with the dtype that it needs: 0.0 and not 0, for example."
         )
-    if not covers(spec.shape, x._spec.shape):
+    if not covers(spec.shape, x.spec.shape):
         raise ShapeError(
             f"A loop variable must keep the shape {show_shape(spec.shape)}, but {when} {x.shape}. "
             "If a size changes from turn to turn, give None for it in shape_invariants."

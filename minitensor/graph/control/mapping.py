@@ -112,7 +112,7 @@ _SAY_SO = "Say what it returns, as in fn_output_signature=mt.float32."
 
 def _add_node(on_row: Callable[..., Any], inputs: list[Any], name: str | None) -> list[Tensor]:
     count = _row_count(inputs)
-    rows = [("Placeholder", Spec(x.shape[1:]._sizes, x.dtype)) for x in inputs]
+    rows = [("Placeholder", Spec(x.shape[1:].sizes, x.dtype)) for x in inputs]
     body = trace(on_row, FunctionGraph("map", context.graph), rows)
-    results = tuple(Spec(([count] + x.shape)._sizes, x.dtype) for x in body.outputs)  # noqa: RUF005
+    results = tuple(Spec(([count] + x.shape).sizes, x.dtype) for x in body.outputs)  # noqa: RUF005
     return list(apply_control_flow(Map((body,), len(inputs), results), inputs, name))

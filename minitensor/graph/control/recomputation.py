@@ -80,7 +80,7 @@ class ControlFlow(Op):
                 journal.append([values[place] for place in task.outputs])
 
         def run(i: int, arguments: Sequence[Tensor]) -> list[Tensor]:
-            body, feeds = self.bodies[i], [x._spec for x in [*arguments, *captured[i]]]
+            body, feeds = self.bodies[i], [x.spec for x in [*arguments, *captured[i]]]
             specs = (
                 body.journaled_plan.run(feeds, write_down)
                 if self.journaled
@@ -92,7 +92,7 @@ class ControlFlow(Op):
             outputs = self.drive(inputs[: self.own_count], run)
         boxed = np.empty((), object)
         boxed[()] = journal
-        return (*[x._stored for x in outputs], boxed)
+        return (*[x._array for x in outputs], boxed)
 
     def rerun(self, journal: Iterator[list[Spec]], inputs: Sequence[Tensor]) -> Sequence[Tensor]:
         """Compute the same outputs as the first run did, where a tape can see every op."""
@@ -100,9 +100,9 @@ class ControlFlow(Op):
         reads = dict(zip(map(id, variables), inputs[len(inputs) - len(variables) :], strict=True))
 
         def from_journal(node: Operation, arguments: list[Tensor]) -> Sequence[Tensor]:
-            if isinstance(node._op, ReadVariableOp) and id(node._op.variable) in reads:
-                arguments = [reads[id(node._op.variable)]]
-            return apply_many(Remembered(node._op, tuple(next(journal))), arguments)
+            if isinstance(node.primitive, ReadVariableOp) and id(node.primitive.variable) in reads:
+                arguments = [reads[id(node.primitive.variable)]]
+            return apply_many(Remembered(node.primitive, tuple(next(journal))), arguments)
 
         return self.drive(
             inputs[: self.own_count],
@@ -157,7 +157,7 @@ class Backward(Op):
     def forward(self, journal: Array, *arrays: Array) -> tuple[Array, ...]:
         inputs = [EagerTensor(Spec.of(array)) for array in arrays]
         with context.override(graph=None, tapes=()):
-            return tuple(x._stored for x in self.rerun(iter(journal.item()), inputs))
+            return tuple(x._array for x in self.rerun(iter(journal.item()), inputs))
 
     def rerun(self, journal: Iterator[list[Spec]], inputs: Sequence[Tensor]) -> Sequence[Tensor]:
         # Fresh objects, so that the tape takes each input for a separate source.

@@ -136,9 +136,9 @@ class Session:
         for x, value in given.items():
             if isinstance(x, Operation):
                 raise TypeError(f"Cannot feed the node {x.name!r}. Feed its output, '{x.name}:0'.")
-            if id(x) in self._graph._unfeedable:
+            if id(x) in self._graph.unfeedable:
                 raise ValueError(f"Cannot feed {x.name!r}: another op took it as a fixed setting.")
-            if variables := [v for v in x.op._op.variables if v.op is x.op]:
+            if variables := [v for v in x.op.primitive.variables if v.op is x.op]:
                 fed_variables[id(variables[0])] = convert_feed(x, value)
             else:
                 feeds[x] = Spec.of(convert_feed(x, value))
@@ -152,7 +152,7 @@ class Session:
                 [x for x in wanted if isinstance(x, SymbolicTensor)],
                 [x for x in wanted if isinstance(x, Operation)],
                 # Static shapes may have been worked out from a value that is now being replaced.
-                distrust=any(x._spec.value is not None for x in feeds),
+                verify_shapes=any(x.spec.value is not None for x in feeds),
             )
         return self._plans[key]
 
@@ -241,7 +241,7 @@ def _flatten_feeds(feed_dict: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
 
 def convert_feed(x: Any, value: Any) -> Array:
     """Make an array of the dtype of `x`, and check that it has a shape that fits."""
-    if isinstance(value, Operand) and value._graph is not None:
+    if isinstance(value, Operand) and value.owner is not None:
         raise TypeError(f"The feed for {x.name!r} is symbolic. Feed numbers, lists or arrays.")
     try:
         # Like TensorFlow, cast whatever numbers are fed: 1.5 may go into an integer placeholder.
@@ -249,13 +249,13 @@ def convert_feed(x: Any, value: Any) -> Array:
         array = to_array(_as_numbers(value, x.dtype) if is_cast else value, x.dtype)
     except (ConversionError, ShapeError) as error:
         raise type(error)(f"Cannot feed {x.name!r}. {error}") from None
-    if not compatible(x._spec.shape, array.shape):
+    if not compatible(x.spec.shape, array.shape):
         fix = ""
-        if compatible(x._spec.shape, (1, *array.shape)):
+        if compatible(x.spec.shape, (1, *array.shape)):
             fix = " To feed a batch of one, wrap the value in a list: [value]."
         raise ShapeError(
             f"Cannot feed a value of shape {array.shape} to {x.name!r}, which has shape {x.shape}."
-            f"{fix}\nIt was made at {x.op._line}"
+            f"{fix}\nIt was made at {x.op.line}"
         )
     return array
 

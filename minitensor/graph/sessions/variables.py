@@ -40,22 +40,22 @@ class GraphVariable(Variable):
     op: Operation
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        if context.graph is not None and context.graph._home is None:
+        if context.graph is not None and context.graph.session_graph is None:
             return Variable(*args, **kwargs)  # a trace of eager code has no Sessions
         return object.__new__(cls)
 
     __init__ = in_default_graph(Variable.__init__)
 
     def _start(self, value: Tensor, name: str) -> None:
-        graph = context.graph._home
-        self._graph, self._id = graph, next_id()
-        self._device = context.device or context.callers_device  # each run resolves it
+        graph = context.graph.session_graph
+        self.owner, self._id = graph, next_id()
+        self.requested_device = context.device or context.callers_device  # each run resolves it
         if context.graph is not graph:  # made inside a traced function, a cond or a while_loop
             value = as_tensor(on_cpu(context.graph._lift_variable(value)))
         with graph.as_default(), graph.control_dependencies(None), graph.name_scope(name) as scope:
             self._name = f"{scope[:-1]}:0"
             self.initial_value = (
-                value if value._graph else constant(value._array, name="initial_value")
+                value if value.owner else constant(value._host_array, name="initial_value")
             )
             self.initializer = graph._add(AssignVariableOp(self), [self.initial_value], "Assign")
             self.op = graph._add(ReadVariableOp(self), [], scope)
@@ -64,13 +64,13 @@ class GraphVariable(Variable):
     @property
     def graph(self) -> Graph:
         """The graph that this Variable belongs to."""
-        graph: Graph = self._graph
+        graph: Graph = self.owner
         return graph
 
     @property
     def device(self) -> str:
         """The device that its block asked for, or "" if there was no block."""
-        return "" if self._device is None else f"/device:{self._device}"
+        return "" if self.requested_device is None else f"/device:{self.requested_device}"
 
     def _load(self) -> Array:
         run = self._running()
@@ -78,7 +78,7 @@ class GraphVariable(Variable):
         if value is None:
             raise FailedPreconditionError(
                 f"The Variable {self.name!r} is uninitialized in this Session. It was made at "
-                f"{self.op._line}\nRun global_variables_initializer() first, in each Session. That "
+                f"{self.op.line}\nRun global_variables_initializer() first, in each Session. That "
                 "node covers only the Variables that existed when it was built."
             )
         return value

@@ -68,10 +68,10 @@ class ConcreteFunction:
         specs = [TensorSpec(x.shape, x.dtype, name) for x, name in zip(leaves, names, strict=True)]
         self._signature = signature
         self._expected = replace_leaves(arguments, iter(specs))
-        self._specs = [spec._spec for spec in specs]
+        self._specs = [spec.spec for spec in specs]
 
-        def on_placeholders(*holes: Tensor) -> Any:
-            call = inspect.BoundArguments(signature, replace_leaves(arguments, iter(holes)))
+        def on_placeholders(*placeholders: Tensor) -> Any:
+            call = inspect.BoundArguments(signature, replace_leaves(arguments, iter(placeholders)))
             return function(*call.args, **call.kwargs)
 
         tensors = [x if isinstance(x, Tensor) else None for x in examples]
@@ -84,7 +84,7 @@ class ConcreteFunction:
             self._body = trace(on_placeholders, graph, parameters, tensors)
         # What it uses of other graphs. If there is anything, it can run only as part of those.
         outside: list[Any] = [*self._body.captured, *self._body.variables]
-        self._symbolic = [x for x in outside if x._graph is not None]
+        self._symbolic = [x for x in outside if x.owner is not None]
 
     @property
     def graph(self) -> Graph:
@@ -135,7 +135,7 @@ class ConcreteFunction:
         return body.pack(self._execute(tensors))
 
     def _execute(self, tensors: list[Tensor]) -> list[EagerTensor]:
-        feeds = [x._spec for x in [*tensors, *self._body.captured]]
+        feeds = [x.spec for x in [*tensors, *self._body.captured]]
         return list(map(EagerTensor, self._body.plan.run(feeds)))
 
     def __repr__(self) -> str:

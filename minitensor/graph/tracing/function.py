@@ -144,7 +144,7 @@ class Function:
     def _concrete(self, arguments: Arguments, tensors: list[Any], exact: bool) -> ConcreteFunction:
         arguments = arguments | self._declared()
         leaves = tensors if self.input_signature is None else traced_leaves(arguments)
-        key, shapes = python_part(tuple(arguments.values())), tuple(x._spec.shape for x in leaves)
+        key, shapes = python_part(tuple(arguments.values())), tuple(x.spec.shape for x in leaves)
         with self._traces.lock:
             candidates = self._traces.found.setdefault(key, {})
             concrete = candidates.get(shapes)
@@ -159,7 +159,7 @@ class Function:
                     arguments = replace_leaves(arguments, map(TensorSpec, shapes, dtypes))
                 first, later = self._trace(arguments, tensors)
                 # A trace that captured another graph's tensors is of no use after that graph.
-                if all(x._graph is None for x in later._body.captured):
+                if all(x.owner is None for x in later._body.captured):
                     candidates[shapes] = later
                     self._traces.recalled.clear()  # the new trace may fit them better
                 self._watch_for_retracing(arguments)
@@ -198,7 +198,7 @@ class Function:
         traces, before = self._traces, self._traces.last
         traces.last = {
             name: (
-                (python_part(value), *[x._spec.shape for x in traced_leaves({name: value})]),
+                (python_part(value), *[x.spec.shape for x in traced_leaves({name: value})]),
                 describe(value),
             )
             for name, value in arguments.items()

@@ -24,7 +24,7 @@ Redo = Callable[[Operation, list[Tensor]], Sequence[Tensor]]
 
 
 def _apply_again(node: Operation, inputs: list[Tensor]) -> Sequence[Tensor]:
-    return apply_many(node._op, inputs, node.name)
+    return apply_many(node.primitive, inputs, node.name)
 
 
 def replay(
@@ -33,17 +33,19 @@ def replay(
     """Apply the body's ops to these inputs. `redo_stateful` may stand in for ops with state."""
     actual = dict(zip(map(id, body.inputs), inputs, strict=True))
     # A custom gradient rule may use a tensor that the results themselves do not need.
-    has_rule = any(isinstance(node._op, CustomGradient) for node in body.graph._nodes)
-    targets = body.graph._nodes if has_rule else body.effects
+    has_rule = any(isinstance(node.primitive, CustomGradient) for node in body.graph.nodes)
+    targets = body.graph.nodes if has_rule else body.effects
     for node in ancestors(body.outputs, targets, stop=lambda x: id(x) in actual):
         arguments = [actual[id(x)] for x in node.inputs]
-        with context.override(line=node._line, device=node._device or context.device):
-            if isinstance(node._op, CustomGradient):
-                rule = _redirect(node._op.rule, body.graph, actual)
-                op = dataclasses.replace(node._op, rule=rule, used=list(actual.values()))
+        with context.override(line=node.line, device=node.requested_device or context.device):
+            if isinstance(node.primitive, CustomGradient):
+                rule = _redirect(node.primitive.rule, body.graph, actual)
+                op = dataclasses.replace(node.primitive, rule=rule, used=list(actual.values()))
                 outputs = apply_many(op, arguments, node.name)
             else:
-                outputs = (redo_stateful if node._op.stateful else _apply_again)(node, arguments)
+                outputs = (redo_stateful if node.primitive.stateful else _apply_again)(
+                    node, arguments
+                )
         actual.update(zip(map(id, node.outputs), outputs, strict=True))
     return [actual[id(x)] for x in body.outputs]
 
@@ -54,12 +56,12 @@ def _redirect(
     """A custom rule refers to symbolic tensors of its trace. Make it use their replayed values."""
 
     def find(x: Tensor) -> Tensor:
-        if x._graph is not None and id(x) not in actual:
+        if x.owner is not None and id(x) not in actual:
             raise leaked_error(x)
         return actual.get(id(x), x)
 
     def redirected(*upstreams: Tensor, **kwargs: Any) -> Any:
-        parameters = [("upstream", x._spec) for x in upstreams]
+        parameters = [("upstream", x.spec) for x in upstreams]
         body = trace(lambda *xs: rule(*xs, **kwargs), FunctionGraph("rule", graph), parameters)
         return body.pack(replay(body, [*upstreams, *map(find, body.captured)]))
 
@@ -68,12 +70,12 @@ def _redirect(
 
 def inline(body: Body, inputs: Sequence[Tensor], graph: Graph) -> Any:
     """Copy a body into a graph. Its results wait for its effects, or a Session would skip those."""
-    first = len(graph._nodes)
+    first = len(graph.nodes)
     with context.override(graph=graph), graph.name_scope(body.graph.name) as scope:
         outputs = replay(body, inputs)
         if isinstance(graph, FunctionGraph):
             return body.pack(outputs)
-        with graph.control_dependencies(n for n in graph._nodes[first:] if n._op.stateful):
+        with graph.control_dependencies(n for n in graph.nodes[first:] if n.primitive.stateful):
             if not outputs:
                 return graph._add(NoOp(), [], scope)
             return body.pack([*map(as_output, outputs)])

@@ -30,7 +30,7 @@ class TensorSpec:
     """
 
     def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
-        self._spec, self._name = Spec(TensorShape(shape)._sizes, as_dtype(dtype)), name
+        self.spec, self._name = Spec(TensorShape(shape).sizes, as_dtype(dtype)), name
 
     @classmethod
     def from_tensor(cls, tensor: Operand, name: str | None = None) -> TensorSpec:
@@ -40,12 +40,12 @@ class TensorSpec:
     @property
     def shape(self) -> TensorShape:
         """The shape, as far as it is fixed."""
-        return TensorShape(self._spec.shape)
+        return TensorShape(self.spec.shape)
 
     @property
     def dtype(self) -> DType:
         """The dtype."""
-        return self._spec.dtype
+        return self.spec.dtype
 
     @property
     def name(self) -> str | None:
@@ -120,7 +120,7 @@ def plain_signature(args: tuple[Any, ...]) -> Hashable:
     for x in args:
         if type(x) is not EagerTensor:
             return None
-        facts += x._spec.shape, x._spec.dtype._name
+        facts += x.spec.shape, x.spec.dtype._name
     return tuple(facts)
 
 
@@ -134,7 +134,7 @@ def _can_hash(value: Any) -> bool:
 
 def fits(specs: list[Spec], tensors: list[Any]) -> bool:
     """Whether a trace for these specs is sure to work for these tensors."""
-    return all(covers(spec.shape, x._spec.shape) for spec, x in zip(specs, tensors, strict=True))
+    return all(covers(spec.shape, x.spec.shape) for spec, x in zip(specs, tensors, strict=True))
 
 
 def conform(name: str, expected: Any, value: Any) -> Any:

@@ -32,14 +32,14 @@ class FunctionGraph(Graph):
         super().__init__()
         self.name = name
         self._outer = outer
-        self._home = None if outer is None else outer._home
+        self.session_graph = None if outer is None else outer.session_graph
         self._arguments: dict[int, Tensor] = {}  # while tracing, what each parameter was given
         # Told of each Variable that is made. A branch or a loop asks the function around it.
         self._on_variable: Callable[[], None] = getattr(outer, "_on_variable", lambda: None)
 
     def _check_open(self, inputs: Sequence[Tensor]) -> None:
         for x in inputs if self._finalized else ():
-            if x._graph is self:
+            if x.owner is self:
                 raise leaked_error(x)  # it leaked out, in a list or an attribute
         super()._check_open(inputs)
 
@@ -47,7 +47,7 @@ class FunctionGraph(Graph):
         return graph is self or (self._outer is not None and self._outer._can_use(graph))
 
     def _stand_in(self, x: Tensor) -> Op:
-        return super()._stand_in(x) if x._graph is None else Placeholder(x._spec.shape, x.dtype)
+        return super()._stand_in(x) if x.owner is None else Placeholder(x.spec.shape, x.dtype)
 
     def _check_variables(self, op: Op, inputs: Sequence[Tensor]) -> None:
         """Any Variable may be used here. A Graph that takes in this trace will check them."""
@@ -65,19 +65,19 @@ class FunctionGraph(Graph):
 
 def _evaluate(x: Any) -> Spec:
     if has_value(x):
-        spec: Spec = x._spec
+        spec: Spec = x.spec
         return spec
-    given = {id(inner): outer for outer, inner in x.graph._captures.values()}
+    given = {id(inner): outer for outer, inner in x.graph.captures.values()}
     given |= getattr(x.graph, "_arguments", {})
     nodes = ancestors([x], stop=has_value)
     feeds = [y for node in nodes for y in node.inputs if has_value(y)]
     for node in nodes:
-        if isinstance(node._op, Placeholder) and id(node.outputs[0]) not in given:
+        if isinstance(node.primitive, Placeholder) and id(node.outputs[0]) not in given:
             raise ValueError(
                 f"This Variable's initial value depends on {node.name!r}, which has no value yet. "
                 "Make the Variable outside the function."
             )
-        feeds += node.outputs if isinstance(node._op, Placeholder) else []
+        feeds += node.outputs if isinstance(node.primitive, Placeholder) else []
     return Plan(feeds, [x]).run([_evaluate(given.get(id(y), y)) for y in feeds])[0]
 
 
@@ -93,13 +93,15 @@ class Body:
         # An eager tensor is a constant. It need be an input only if a gradient could reach it.
         captures = [
             (outer, inner)
-            for outer, inner in graph._captures.values()
-            if outer._graph is not None or outer.dtype.is_floating or outer.dtype.is_complex
+            for outer, inner in graph.captures.values()
+            if outer.owner is not None or outer.dtype.is_floating or outer.dtype.is_complex
         ]
         self.captured = [outer for outer, _ in captures]
         self.inputs = parameters + [inner for _, inner in captures]
-        self.effects = [node for node in graph._nodes if node._op.stateful]
-        self.variables = list({id(v): v for n in self.effects for v in n._op.variables}.values())
+        self.effects = [node for node in graph.nodes if node.primitive.stateful]
+        self.variables = list(
+            {id(v): v for n in self.effects for v in n.primitive.variables}.values()
+        )
         self._plans: dict[bool, Plan] = {}
 
     @property
@@ -133,25 +135,25 @@ def trace(
     """Call `function` with one placeholder for each parameter, and record it in `graph`."""
     # Tapes outside see nothing now. They see the ops when the trace is run.
     with context.override(graph=graph, tapes=()):
-        holes = [
+        placeholders = [
             graph._add(Placeholder(s.shape, s.dtype), [], name).outputs[0] for name, s in parameters
         ]
         graph._arguments = {
-            id(h): x for h, x in zip(holes, arguments, strict=False) if x is not None
+            id(h): x for h, x in zip(placeholders, arguments, strict=False) if x is not None
         }
         try:
-            results = nest.map_leaves(as_output, function(*holes))
+            results = nest.map_leaves(as_output, function(*placeholders))
         finally:
             graph._arguments = {}
             graph.finalize()
-    return Body(graph, holes, results)
+    return Body(graph, placeholders, results)
 
 
 def as_output(value: Any) -> Tensor | None:
     """The node through which a result leaves a trace. It does not change the result's device."""
     if value is None or isinstance(value, Operation):
         return None
-    device = value.op._device if isinstance(value, SymbolicTensor) else None
+    device = value.op.requested_device if isinstance(value, SymbolicTensor) else None
     try:
         with context.override(device=device or context.device):
             return identity(value)

@@ -80,7 +80,7 @@ def elementwise(function: Callable[Arguments, Tensor]) -> Callable[Arguments, Te
 
 def paired(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """Pass on two tensors that are to be compared pair by pair, with a warning if they won't be."""
-    a, b = x._spec.shape, y._spec.shape
+    a, b = x.spec.shape, y.spec.shape
     if a is None or b is None or len(a) + len(b) != 3:
         return x, y
     column, (tall, flat) = (x, (a, b)) if len(a) == 2 else (y, (b, a))
@@ -157,7 +157,7 @@ class BroadcastLike(Op):
 
 def unbroadcast(gradient: Tensor, like: Tensor) -> Tensor:
     """Sum a gradient over the axes that broadcasting added to `like`, or stretched."""
-    shape = like._spec.shape
-    if gradient._spec.shape == shape and is_known(shape):
+    shape = like.spec.shape
+    if gradient.spec.shape == shape and is_known(shape):
         return gradient
     return apply(Unbroadcast(), gradient, like)

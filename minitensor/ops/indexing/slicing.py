@@ -106,5 +106,5 @@ def strided_slice(
 
 def _items(vector: TensorLike) -> list[Any]:
     tensor = as_indices(vector, "The positions")
-    tensor._spec.integers()
-    return list(tensor) if tensor._graph is not None else list(tensor._array)
+    tensor.spec.integers()
+    return list(tensor) if tensor.owner is not None else list(tensor._host_array)

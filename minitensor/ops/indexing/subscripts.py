@@ -96,7 +96,7 @@ def _as_position(value: Any) -> Tensor:
     advice = "Brackets take integers, slices, ..., mt.newaxis and integer scalar tensors."
     if isinstance(value, Operand | np.ndarray | np.generic | int | list | tuple | range):
         tensor = as_tensor(value)
-        if tensor.dtype.is_integer and tensor._spec.shape in ((), None):
+        if tensor.dtype.is_integer and tensor.spec.shape in ((), None):
             return tensor
         if tensor.dtype.is_integer:
             advice = (

@@ -215,7 +215,7 @@ def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) 
     >>> print(mt.tensordot([1, 2, 3], [100, 10, 1], axes=1))
     mt.Tensor(123, shape=(), dtype=int32)
     """
-    if isinstance(axes, list | tuple) or as_tensor(axes)._spec.shape != ():
+    if isinstance(axes, list | tuple) or as_tensor(axes).spec.shape != ():
         sides = [as_axes(side) for side in axes]
     elif 0 <= (count := as_integer(axes, "axes")) <= MAX_RANK:
         sides = [tuple(range(-count, 0)), tuple(range(count))]

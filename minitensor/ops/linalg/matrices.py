@@ -38,7 +38,7 @@ def matrix_transpose(
     TensorShape([5, 3, 2])
     """
     x = as_tensor(a)
-    matrix_shape(x._spec)
+    matrix_shape(x.spec)
     return apply(reshaping.MoveAxis(-1, -2), casting.conj(x) if conjugate else x, name=name)
 
 
@@ -128,7 +128,7 @@ def diag(diagonal: TensorLike, name: str | None = "diag", k: int = 0) -> Tensor:
      [0 2]], shape=(2, 2), dtype=int32)
     """
     x = as_tensor(diagonal)
-    if x._spec.shape == ():
+    if x.spec.shape == ():
         raise ShapeError("A diagonal is a vector, not a scalar.")
     shape = reshaping.shape_of(x)
     side = shape[-1:] + abs(as_integer(k, "k"))

@@ -55,7 +55,7 @@ class RaggedTensor(Operators, nest.Composite):
     ) -> RaggedTensor:
         """Make row `i` of `values[row_splits[i]:row_splits[i + 1]]`."""
         values, splits = convert(values), _as_partition(row_splits, "row_splits")
-        if splits._spec.shape == (0,):
+        if splits.spec.shape == (0,):
             raise ShapeError("row_splits cannot be empty. With no rows, it is [0].")
         if validate:
             count = row_count(values, splits.dtype)
@@ -96,7 +96,7 @@ class RaggedTensor(Operators, nest.Composite):
         x = as_tensor(tensor)
         if lengths is not None and padding is not None:
             raise ValueError("Give lengths or padding, not both.")
-        if x._spec.shape is not None and len(x._spec.shape) < 2:
+        if x.spec.shape is not None and len(x.spec.shape) < 2:
             raise ShapeError(f"A ragged tensor has at least two axes, but the shape is {x.shape}.")
         shape = reshaping.shape(x, dtypes.int64)
         if padding is not None:
@@ -211,10 +211,10 @@ class RaggedTensor(Operators, nest.Composite):
 
     def numpy(self) -> Array:
         """The rows as NumPy arrays, in an array of objects unless their lengths are alike."""
-        rows = cut_into_rows(self._values.numpy(), self._row_splits._array)
+        rows = cut_into_rows(self._values.numpy(), self._row_splits._host_array)
         if len(set(map(len, rows))) == 1:
             return np.stack(rows)
-        return np.fromiter(rows, object) if rows else np.zeros((0, 0), self.dtype._numpy)
+        return np.fromiter(rows, object) if rows else np.zeros((0, 0), self.dtype.numpy_dtype)
 
     def _as_value(self) -> RaggedTensorValue:
         value: RaggedTensorValue = nest.map_leaves(np.asarray, self)
@@ -246,7 +246,7 @@ class RaggedTensor(Operators, nest.Composite):
 
     def __repr__(self) -> str:
         parts = nest.flatten(self)
-        if not all(isinstance(x, Tensor) and x._graph is None and not x.is_disposed for x in parts):
+        if not all(isinstance(x, Tensor) and x.owner is None and not x.is_disposed for x in parts):
             return f"mt.RaggedTensor(values={self._values}, row_splits={self._row_splits})"
         return f"<mt.RaggedTensor {_show(self.numpy())}>"
 
@@ -317,7 +317,7 @@ def row_count(x: Any, dtype: DType) -> Tensor:
     """The size of the first axis of a tensor, ragged or not."""
     if isinstance(x, RaggedTensor):
         return casting.cast(x.nrows(), dtype)
-    if x._spec.shape == ():
+    if x.spec.shape == ():
         raise ShapeError("A scalar has no rows.")
     return reshaping.shape(x, dtype)[0]
 
@@ -335,7 +335,7 @@ def _as_partition(value: TensorLike, what: str) -> Tensor:
     if not isinstance(value, Operand) and getattr(value, "dtype", None) != np.int32:
         tensor = casting.cast(tensor, dtypes.int64)
     return checks.ensure_shape(
-        tensor, merge_shapes(tensor._spec.shape, (None,), f"{what} is a vector")
+        tensor, merge_shapes(tensor.spec.shape, (None,), f"{what} is a vector")
     )
 
 

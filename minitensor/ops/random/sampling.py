@@ -322,7 +322,7 @@ def dropout(
     if not isinstance(rate, Operand) and not 0 <= rate < 1:
         raise ValueError(f"The dropout rate must be at least 0 and less than 1, not {rate}.")
     rate = as_tensor(rate, x.dtype)
-    rate._spec.scalar()
+    rate.spec.scalar()
     shape = reshaping.shape_of(x) if noise_shape is None else noise_shape
     is_kept = uniform(shape, dtype=x.dtype, seed=seed) >= rate
     return logic.where(is_kept, x / (1 - rate), 0, name)

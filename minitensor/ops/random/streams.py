@@ -84,7 +84,7 @@ def new_stream(seed: int | None) -> Stream:
     seed = _as_seed(seed)
     if context.graph is None:
         return _eager_stream(seed)
-    home = context.graph._home
+    home = context.graph.session_graph
     return Stream(seed) if home is None else Stream(seed, home.seed, next(home._stream_numbers))
 
 
@@ -99,8 +99,8 @@ def set_seed(seed: int | None) -> None:
     >>> bool(mt.random.normal([]) == first)
     True
     """
-    if context.graph is not None and context.graph._home is not None:
-        context.graph._home.seed = _as_seed(seed)
+    if context.graph is not None and context.graph.session_graph is not None:
+        context.graph.session_graph.seed = _as_seed(seed)
     else:
         _eager.restart(_as_seed(seed))
 

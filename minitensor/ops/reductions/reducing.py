@@ -123,7 +123,7 @@ class Mean(Reduction, Summing):
         return total / (x.size // total.size)
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor) -> Tensor:
-        if is_known(x._spec.shape) and x.size:
+        if is_known(x.spec.shape) and x.size:
             return self.spread(upstream * ((out.size or 1) / x.size), x)
         count = reshaping.size(x, dtypes.int64) / reshaping.size(out, dtypes.int64)
         # Invert before the cast, because a large count would overflow float16.

@@ -116,7 +116,7 @@ def repeat(
     mt.Tensor([1 1 1 2 2 2], shape=(6,), dtype=int32)
     """
     x = as_tensor(input)
-    if axis is None or x._spec.shape == ():
+    if axis is None or x.spec.shape == ():
         x = reshaping.reshape(x, [-1])
     op = Repeat(0 if axis is None else as_integer(axis, "The axis"))
     return apply(op, x, as_indices(repeats, "repeats"), name=name)
@@ -144,7 +144,7 @@ def reverse(tensor: TensorLike, axis: TensorLike, name: str | None = None) -> Te
     >>> print(mt.reverse([1, 2, 3], axis=[0]))
     mt.Tensor([3 2 1], shape=(3,), dtype=int32)
     """
-    if as_indices(axis, "An axis")._spec.shape == ():
+    if as_indices(axis, "An axis").spec.shape == ():
         raise ShapeError("reverse takes a list of axes, such as [0], even if there is only one.")
     return apply(ReverseV2(as_axes(axis)), as_tensor(tensor), name=name)
 

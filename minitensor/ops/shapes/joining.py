@@ -119,8 +119,8 @@ def unstack(
     mt.Tensor([4 5 6], shape=(3,), dtype=int32)
     """
     x, axis = as_tensor(value), as_integer(axis, "The axis")
-    if num is None and x._spec.shape is not None:
-        num = x._spec.shape[check_axis(axis, len(x._spec.shape))]
+    if num is None and x.spec.shape is not None:
+        num = x.spec.shape[check_axis(axis, len(x.spec.shape))]
     if num is None:
         raise ShapeError(f"The size of axis {axis} of {x.shape} is not known yet. Pass it as num.")
     return list(apply_many(Unpack(as_integer(num, "num"), axis), [x], name or "unstack"))
@@ -236,7 +236,7 @@ def split(
     mt.Tensor([3 4 5], shape=(3,), dtype=int32)
     """
     x, sizes = as_tensor(value), as_indices(num_or_size_splits, "The sizes")
-    is_count = sizes._spec.shape == ()
+    is_count = sizes.spec.shape == ()
     count = as_integer(sizes, "The number of parts") if is_count else num or sizes.shape[0]
     if count is None:
         raise ShapeError("The number of parts is not known yet. Pass it as num.")

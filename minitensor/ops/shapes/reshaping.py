@@ -63,7 +63,7 @@ def shape(input: TensorLike, out_type: Any = None, name: str | None = None) -> T
 
 def shape_of(x: Tensor) -> Tensor:
     """The shape as a tensor, with no op if it is known already."""
-    return as_shape(x._spec.shape) if is_known(x._spec.shape) else shape(x)
+    return as_shape(x.spec.shape) if is_known(x.spec.shape) else shape(x)
 
 
 @dataclass(frozen=True)

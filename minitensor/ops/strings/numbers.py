@@ -123,10 +123,10 @@ class DecodeRaw(Op):
                 f"The strings must have one length, but range from {min(lengths)} to "
                 f"{max(lengths)} bytes. Pass fixed_length to pad or cut them."
             )
-        stored = self.dtype._numpy.newbyteorder("<" if self.little_endian else ">")
+        stored = self.dtype.numpy_dtype.newbyteorder("<" if self.little_endian else ">")
         shape = (*input.shape, self.count(lengths.pop()))
         numbers = np.frombuffer(b"".join(texts), np.uint8 if self.dtype.is_bool else stored)
-        return numbers.reshape(shape).astype(self.dtype._numpy)
+        return numbers.reshape(shape).astype(self.dtype.numpy_dtype)
 
     def count(self, length: int) -> int:
         if length < 0 or length % self.dtype.size:

@@ -210,7 +210,7 @@ def unicode_encode(
     """
     op = UnicodeEncode(_output(output_encoding), Repair(errors, replacement_char))
     points = convert_with_hint(getattr(input, "flat_values", input), dtypes.int32)
-    if points._spec.shape == ():
+    if points.spec.shape == ():
         raise ShapeError("unicode_encode takes a list of code points, even if there is only one.")
     characters: Any = apply(op, points)
     if isinstance(input, ragged.RaggedTensor):

@@ -37,16 +37,16 @@ def _node(op: Operation, drawn: dict[str, Operation]) -> Node:
     kind, color = op.type, svg.BLUE if op.type.startswith("Placeholder") else svg.GREY
     tip = op.name
     if op.type == "Const":
-        value = notes.value(op.outputs[0]._spec.value, 16)
+        value = notes.value(op.outputs[0].spec.value, 16)
         kind, tip = f"Const {value.text}", f"{op.name} = {value.exact}"
     elif op.type == "ReadVariableOp":
-        variable = op._op.variables[0]
+        variable = op.primitive.variables[0]
         kind, color = f"reads {variable.name[:-2]}", svg.GREEN
         home = getattr(variable, "op", op)
         inputs += [Edge(home.name, None)] * (home is not op and drawn.get(home.name) is home)
-    elif op._op.variables and not op.outputs:
-        kind, color = f"changes {op._op.variables[0].name[:-2]}", svg.GREEN
-    labels = [[Line(short_shape(x._spec.shape))] for x in op.outputs]
+    elif op.primitive.variables and not op.outputs:
+        kind, color = f"changes {op.primitive.variables[0].name[:-2]}", svg.GREEN
+    labels = [[Line(short_shape(x.spec.shape))] for x in op.outputs]
     return Node(
         op.name,
         _title(op.name),
@@ -78,11 +78,11 @@ def _details(op: Operation) -> Note:
     def listed(names: list[str]) -> str:
         return ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
 
-    lines = [f"op: {op.type}", *_settings(op._op)]
+    lines = [f"op: {op.type}", *_settings(op.primitive)]
     lines += [f"inputs: {listed([x.name for x in op.inputs])}"] * bool(op.inputs)
     lines += [f"waits for: {listed([n.name for n in op.control_inputs])}"] * bool(op.control_inputs)
     lines += [f"gives {x.name}, {x.dtype.name} {x.shape}" for x in op.outputs[:4]]
-    return _note(op.name, [*lines, *f"made at {op._line}".split(": ", 1)])
+    return _note(op.name, [*lines, *f"made at {op.line}".split(": ", 1)])
 
 
 def _note(title: str, lines: list[str], values: Sequence[notes.Phrase] = ()) -> Note:
@@ -117,11 +117,11 @@ def of_tape(tape: GradientTape) -> Outline:
     wiring.add_steps(tape._steps, names)
     details = {}
     for node, tensors in zip(wiring.nodes, wiring.tensors, strict=True):
-        node.outputs = [[Line(short_shape(x._spec.shape))] for x in tensors]
+        node.outputs = [[Line(short_shape(x.spec.shape))] for x in tensors]
         op: Op | None = wiring.steps[node.key].op if node.key in wiring.steps else None
         values = []
         for x in tensors[:4]:
-            known = not x.is_disposed and x._graph is None
+            known = not x.is_disposed and x.owner is None
             value: list[Any] = [" = ", notes.value(wiring.value_of(x), 60)] if known else []
             values.append(say(f"{x.dtype.name} {x.shape}", *value))
         details[node.key] = _note(node.title, _settings(op), values)

@@ -30,12 +30,12 @@ class Table:
         if isinstance(value, RaggedTensor):
             inner = Table.of(value.values)
             return Table(inner.values, (Table.of(value.row_splits).values, *inner.splits))
-        if isinstance(value, Operand | nest.Composite) and getattr(value, "_graph", None):
+        if isinstance(value, Operand | nest.Composite) and getattr(value, "owner", None):
             raise TypeError(
                 "A graph's tensor has no elements to draw. Use viz.graph(x), or run it."
             )
         with context.override(graph=None, tapes=()):
-            return Table((value if isinstance(value, Operand) else as_tensor(value))._array)
+            return Table((value if isinstance(value, Operand) else as_tensor(value))._host_array)
 
     @staticmethod
     def dense(value: TensorLike) -> Table:

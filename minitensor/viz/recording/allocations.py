@@ -89,7 +89,7 @@ class Watcher:
         """Count one more user of a buffer. Give its number, and the bytes that this added."""
         buffer, added = x.data_id, 0
         if not self._users[buffer] and buffer not in self._older:
-            added = self._sizes[buffer] = bytes_in(storage.buffer_of(x._stored))
+            added = self._sizes[buffer] = bytes_in(storage.buffer_of(x._array))
         self._users[buffer] += 1
         self._size += added
         return buffer, added

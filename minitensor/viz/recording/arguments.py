@@ -41,7 +41,7 @@ def call_with_tensors(
         leaves.append(Leaf(name, value, _own_dtype(value)))
 
     outlines = {name: _map_leaves(note, name, value) for name, value in arguments.items()}
-    variables = [(x, x._stored) for x in alive() if isinstance(x, Variable)]
+    variables = [(x, x._array) for x in alive() if isinstance(x, Variable)]
     refusals = []
     for choice in dict.fromkeys(_choices(leaves)):
         made = [
@@ -54,7 +54,7 @@ def call_with_tensors(
         except (TypeError, AttributeError, IndexError) as error:
             refusals.append((next_id() - start, error))
         for variable, before in variables:  # a call that was refused does not count
-            if not variable.is_disposed and variable._stored is not before:
+            if not variable.is_disposed and variable._array is not before:
                 variable._store(before)
     # The call that made the most tensors got furthest, so its error is the function's own.
     raise max(refusals, key=lambda refusal: refusal[0])[1]

@@ -39,7 +39,7 @@ class _FullTape(GradientTape):
     def _record(self, step: Step) -> None:
         self.all_steps.append(link_variable(step))
         if isinstance(step.op, AssignVariableOp):
-            self.updates[id(step)] = notes.update(step.op.variable, step.op.variable._stored)
+            self.updates[id(step)] = notes.update(step.op.variable, step.op.variable._array)
         super()._record(step)
 
 
@@ -183,7 +183,7 @@ class Replay:
         if (gradient := self.gradient(source)) is None:
             cause = self._why_none(source)
             return [say(f"∇{name} is None. {cause}") for name in names]
-        lines = [say(f"∇{name} = ", notes.value(gradient._array, 40)) for name in names]
+        lines = [say(f"∇{name} = ", notes.value(gradient._host_array, 40)) for name in names]
         shared = say(f"{own} are one tensor, so all their uses add up to one gradient.")
         return lines + [shared] * (len(names) > 1)
 

@@ -89,7 +89,7 @@ class Call:
                 f"this one uses {step.op.type}. Do that outside, and pass the result in."
             )
         fresh = [x for x in step.inputs if isinstance(x, EagerTensor) and id(x) not in self._known]
-        self._converted += [x._array for x in fresh]
+        self._converted += [x._host_array for x in fresh]
         self._known |= set(map(id, [*fresh, *step.outputs]))
         self.steps.append(step)  # which also keeps those ids from being used again
 

@@ -51,7 +51,7 @@ class Run:
         self.needed = {node.name for node in nodes} | {x.op.name for x in used}
         for node in nodes:
             if node.type == "Const":
-                self.note(node.outputs[0], node.outputs[0]._spec)
+                self.note(node.outputs[0], node.outputs[0].spec)
         plan.run([value for _, value in feeds], self._perform)
 
     def _perform(self, task: Task, values: list[Any]) -> None:
@@ -69,7 +69,7 @@ class Run:
 
 def _held(variable: Any) -> Any:
     """The value of a Variable, or None if it is not initialized."""
-    return variable._stored if variable._graph is None else context.run.variables.get(id(variable))
+    return variable._array if variable.owner is None else context.run.variables.get(id(variable))
 
 
 def run_graph(graph: Graph, fetches: Any, feed_dict: Any, session: Session | None) -> Run:
@@ -96,8 +96,8 @@ def run_function(function: ConcreteFunction, feed_dict: Mapping[str, Any]) -> Ru
     """Run a trace on values that are given by the names of its arguments or its placeholders."""
     body, run = function._body, Run()
     with context.override(graph=None, tapes=()):
-        values = [x._spec for x in _arguments(function, feed_dict)]
-    values += [x._spec for x in nest.flatten(body.captured)]
+        values = [x.spec for x in _arguments(function, feed_dict)]
+    values += [x.spec for x in nest.flatten(body.captured)]
     saved = [variable._load() for variable in body.variables]
     try:
         feeds = list(zip(body.inputs, values, strict=True))
@@ -111,11 +111,11 @@ def run_function(function: ConcreteFunction, feed_dict: Mapping[str, Any]) -> Ru
 def _arguments(function: ConcreteFunction, feed_dict: Mapping[Any, Any]) -> list[Any]:
     """Convert and check the values as a call of the function would."""
     given = {str(getattr(k, "name", k)).removesuffix(":0"): x for k, x in feed_dict.items()}
-    holes = [x.op.name for x in function._body.inputs[: len(function.inputs)]]
+    inputs = [x.op.name for x in function._body.inputs[: len(function.inputs)]]
     expected = function._expected
     needed = [name for name, value in expected.items() if traced_leaves({name: value})]
-    if given.keys() == set(holes):
-        expected = dict(zip(holes, traced_leaves(expected), strict=True))
+    if given.keys() == set(inputs):
+        expected = dict(zip(inputs, traced_leaves(expected), strict=True))
     elif not set(needed) <= given.keys() <= expected.keys():
         raise ValueError(f"feed_dict needs a value for each of {needed}, and for no others.")
     fitted = {name: conform(name, x, given[name]) for name, x in expected.items() if name in given}

@@ -35,11 +35,11 @@ class Wiring:
     def _was_assigned(self, read: Step) -> bool:
         """Whether the Variable has a value now that differs from the one on its node."""
         first = self._first_reads.setdefault(id(read.op.variables[0]), read.outputs[0])
-        return first._spec.value is not read.outputs[0]._spec.value
+        return first.spec.value is not read.outputs[0].spec.value
 
     def value_of(self, x: Any) -> Any:
         """The array that the steps saw, though a Variable may have moved on since."""
-        return self._first_reads.get(id(x), x)._array
+        return self._first_reads.get(id(x), x)._host_array
 
     def find(self, x: Operand, names: Mapping[int, str]) -> Edge:
         """The edge that carries a tensor. One that no step made gets a node of its own."""

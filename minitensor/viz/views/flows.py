@@ -44,8 +44,8 @@ def flow(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> View:
 def _layout(table: Table, call: Call) -> Layout | None:
     """How to draw a tensor that has the shape of the images or the filters of a sliding window."""
     steps = [step for step in call.steps if isinstance(step.op, Conv2D | Pooling)]
-    images = [x._spec for step in steps for x in (step.inputs[0], *step.outputs)]
-    filters = [step.inputs[1]._spec for step in steps if isinstance(step.op, Conv2D)]
+    images = [x.spec for step in steps for x in (step.inputs[0], *step.outputs)]
+    filters = [step.inputs[1].spec for step in steps if isinstance(step.op, Conv2D)]
     if any(x.value is table.values for x in filters):  # filters may have the shape of the images
         return _FILTERS
     if any(x.shape == table.shape for x in images):

@@ -113,7 +113,7 @@ class FusionView(View):
         return bool(self._loops) and self._state["stage"] in ("groups", "fuse")
 
     def _shows_one_group(self) -> bool:
-        is_large = len(self._programs["groups"].graph._nodes) > folding.MAX_SHOWN
+        is_large = len(self._programs["groups"].graph.nodes) > folding.MAX_SHOWN
         return is_large and self._shows_loop() and self._state["stage"] == "groups"
 
     def _chosen(self) -> Operation | None:
@@ -122,7 +122,7 @@ class FusionView(View):
 
     def _pages(self) -> list[list[Operation]]:
         """A large graph is shown a few ops at a time. A small one has no pages."""
-        nodes = self._programs[self._state["stage"]].graph._nodes
+        nodes = self._programs[self._state["stage"]].graph.nodes
         if len(nodes) <= folding.MAX_SHOWN:
             return []
         ops = [node for node in nodes if node.inputs] or nodes
@@ -132,7 +132,7 @@ class FusionView(View):
 
     def _draw(self) -> Drawing:
         stage, pages = self._state["stage"], self._pages()
-        operations = self._programs[stage].graph._nodes
+        operations = self._programs[stage].graph.nodes
         description = f"After {stage}, the graph has {lettering.count(len(operations), 'node')}."
         top = [self._strip(), svg.paragraph(_EXPLAINED[stage].replace("`", ""), size=12)]
         if stage in ("groups", "fuse"):
@@ -158,7 +158,7 @@ class FusionView(View):
         """A button for each stage, with the size of its graph."""
         buttons = []
         for stage, program in self._programs.items():
-            size = svg.text(lettering.count(len(program.graph._nodes), "node"), size=11, faint=True)
+            size = svg.text(lettering.count(len(program.graph.nodes), "node"), size=11, faint=True)
             words = svg.column([svg.code(stage, size=11, bold=True), size], -2, 0.5)
             is_chosen = stage == self._state["stage"]
             button = svg.framed(
@@ -221,7 +221,7 @@ class FusionView(View):
         group, number = self._places.get(operation, (operation, None))
         if group not in self._loops:
             return node
-        name, fused = self._loops[group], group._op
+        name, fused = self._loops[group], group.primitive
         assert isinstance(fused, Fused)
         color = _COLORS[list(self._sources).index(name) % len(_COLORS)]
         has_rivals = len(self._sources) > 1 and not self._shows_one_group()
@@ -288,15 +288,15 @@ class FusionView(View):
 
 
 def _members(node: Operation) -> list[Operation]:
-    assert isinstance(node._op, Fused)
-    return node._op.nodes
+    assert isinstance(node.primitive, Fused)
+    return node.primitive.nodes
 
 
 def _plain(node: Node, operation: Operation) -> Node:
     """Passes make up names, which say little. So a card shows a kind of op, or else a value."""
-    op = operation._op
+    op = operation.primitive
     if operation.type in ("Const", "Folded"):
-        value = operation.outputs[0]._spec.value
+        value = operation.outputs[0].spec.value
         written = notes.value(value, 16)
         return replace(
             node,

@@ -30,7 +30,7 @@ def backprop(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> View:
     require_packages()
     if not callable(fn):
         raise TypeError("Give a function, and then its arguments: viz.backprop(mt.square, 3.0).")
-    if any(getattr(x, "_graph", None) is not None for x in nest.flatten([args, kwargs])):
+    if any(getattr(x, "owner", None) is not None for x in nest.flatten([args, kwargs])):
         raise TypeError("viz.backprop needs values. For a graph's tensor, use viz.graph.")
     positional = dict(zip(parameter_names(fn, len(args)), args, strict=True))
     if twice := positional.keys() & kwargs.keys():

@@ -56,7 +56,7 @@ def graph(
         if fetches is not None or session is not None:
             raise TypeError("A concrete function computes its own results. Give only a feed_dict.")
         return GraphView(
-            outlines.of_operations(x.graph._nodes),
+            outlines.of_operations(x.graph.nodes),
             graph_run.run_function(x, feed_dict) if runs else None,
         )
     owner, nodes = _graph_and_nodes(x)
@@ -68,7 +68,7 @@ def graph(
     session = session or next((s for s in context.sessions[::-1] if s.graph is owner), None)
     run = graph_run.run_graph(owner, x if fetches is None else fetches, feed_dict, session)
     shown = {*nodes, *ancestors([], [owner.get_operation_by_name(name) for name in run.needed])}
-    return GraphView(outlines.of_operations([node for node in owner._nodes if node in shown]), run)
+    return GraphView(outlines.of_operations([node for node in owner.nodes if node in shown]), run)
 
 
 def _model_view(model: Layer, example: Any, feed_dict: Any, session: Session | None) -> View:
@@ -82,7 +82,7 @@ def _model_view(model: Layer, example: Any, feed_dict: Any, session: Session | N
         inputs = models.convert(model, feed_dict["inputs"])
         trace = models.trace(model, inputs)
         run = graph_run.run_function(trace, {"inputs": inputs})
-    return GraphView(outlines.of_operations(trace.graph._nodes), run, levels=1)
+    return GraphView(outlines.of_operations(trace.graph.nodes), run, levels=1)
 
 
 def _check_one_graph(x: Any, fetches: Any, feed_dict: Any, session: Session | None) -> None:
@@ -97,7 +97,7 @@ def _check_one_graph(x: Any, fetches: Any, feed_dict: Any, session: Session | No
 
 def _graph_and_nodes(x: Any) -> tuple[Graph, list[Operation]]:
     if isinstance(x, Graph):
-        return x, x._nodes
+        return x, x.nodes
     if isinstance(x, Function):
         raise TypeError("A function has a graph for each trace: use f.get_concrete_function(x).")
     parts = nest.flatten(x)
@@ -121,8 +121,8 @@ class GraphView(View):
         self._outline, self._run = outline, run
         self._scopes = folding.Scopes(outline.nodes)
         # A Variable's scope holds only its initializer, so it starts folded.
-        variables = [v for op in outline.operations.values() for v in op._op.variables]
-        shut = {f"{v.name[:-2]}/" for v in variables if v._graph is not None}
+        variables = [v for op in outline.operations.values() for v in op.primitive.variables]
+        shut = {f"{v.name[:-2]}/" for v in variables if v.owner is not None}
         shut |= {scope for scope in self._scopes.sizes if scope.count("/") > levels}
         opened, last = self._scopes.open_while_small(shut), len(run.order) if run else 0
         steps = (_narrate(run, step) for step in range(last + 1)) if run else None

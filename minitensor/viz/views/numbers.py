@@ -142,14 +142,14 @@ def _read_number(words: str) -> Decimal:
 
 def _store(number: Decimal, dtype: dtypes.DType) -> Array:
     if dtype.is_floating:
-        return np.array(float(number)).astype(dtype._numpy)
+        return np.array(float(number)).astype(dtype.numpy_dtype)
     low, high = (0, 1) if dtype is dtypes.bool_ else (int(dtype.min), int(dtype.max))
     if not (number.is_finite() and low <= number <= high and number == int(number)):
         raise ValueError(
             f"{dtype.name} holds whole numbers from {low} to {high}. To see what becomes of "
             f"{number}, choose a dtype that holds it, and cast to {dtype.name}."
         )
-    return np.array(int(number), dtype._numpy)
+    return np.array(int(number), dtype.numpy_dtype)
 
 
 def _exact(number: Array) -> Decimal:

@@ -114,7 +114,7 @@ def _shading(table: Table) -> Callable[[Index], Cell]:
 @quietly
 def beside_text(t: TensorLike) -> str | None:
     """HTML for a tensor that ends a notebook cell: its usual text, and a small picture."""
-    if missing_packages() or any(x._graph or x.is_disposed for x in nest.flatten(t)):
+    if missing_packages() or any(x.owner or x.is_disposed for x in nest.flatten(t)):
         return None
     table = Table.of(t)
     grid = Grid(table, _shading(table), width=420, budget=64).draw()
