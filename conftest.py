@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 import minitensor as mt
-from minitensor.runtime import devices
+from minitensor.runtime.placement import ON_A_GPU, Placing
 
 _shared = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_shared)
@@ -31,9 +31,9 @@ def _names_for_doctests(doctest_namespace):
 
 @pytest.fixture(autouse=True)
 def _placing_ends_with_the_test():
-    """Or one example that names a device would send all later tests down the slower path."""
+    """Or one example that uses a GPU would send all later tests down the slower path."""
     yield
-    devices.in_use = False
+    Placing.switch(ON_A_GPU, False)
 
 
 @pytest.fixture(scope="session")

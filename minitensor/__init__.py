@@ -7,16 +7,7 @@ The public names are those in `__all__`, here and in the namespaces that it list
 import importlib as _importlib
 import typing as _typing
 
-from minitensor import (
-    config,
-    debugging,
-    dtypes,
-    errors,
-    experimental,
-    math,
-    ragged,
-    random,
-)
+from minitensor import config, debugging, dtypes, errors, experimental, math, ragged, random
 from minitensor.autodiff.custom import custom_gradient
 from minitensor.autodiff.tape import GradientTape, UnconnectedGradients
 from minitensor.autodiff.variable import Variable
@@ -169,8 +160,9 @@ from minitensor.ops.shapes.reshaping import (
     transpose,
 )
 from minitensor.ops.strings.numbers import as_string
+from minitensor.runtime import attributes as _attributes  # noqa: F401 (it adds to Tensor)
 from minitensor.runtime.backend import backend
-from minitensor.runtime.devices import device
+from minitensor.runtime.blocks import device
 from minitensor.runtime.memory import dispose, keep, memory, tidy
 from minitensor.state.module import Module
 
@@ -185,28 +177,28 @@ __all__ = [
     "complex128", "concat", "cond", "config", "constant", "control_dependencies",
     "convert_to_tensor", "cos", "cosh", "course", "cumsum", "custom_gradient", "data", "datasets",
     "debugging", "device", "dispose", "divide", "double", "dtypes", "einsum", "ensure_shape",
-    "equal", "errors", "executing_eagerly", "exp", "expand_dims", "experimental", "eye", "fill",
-    "float16", "float32", "float64", "floor", "from_dlpack", "from_pixels", "function", "gather",
-    "gather_nd", "gradients", "greater", "greater_equal", "group", "half", "identity", "init_scope",
-    "int8", "int16", "int32", "int64", "io", "is_tensor", "keep", "keras", "less", "less_equal",
-    "linalg", "linspace", "logical_and", "logical_not", "logical_or", "map_fn", "math", "matmul",
-    "maximum", "memory", "meshgrid", "minimum", "multiply", "name_scope", "negative", "newaxis",
-    "nn", "no_op", "norm", "not_equal", "one_hot", "ones", "ones_like", "optimizers", "pad", "pow",
-    "print", "ragged", "random", "range", "rank", "reduce_all", "reduce_any", "reduce_logsumexp",
-    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "repeat", "reshape",
-    "reverse", "roll", "round", "scalar", "scatter_nd", "sequence_mask", "shape", "sigmoid", "sign",
-    "sin", "sinh", "size", "slice", "sort", "split", "sqrt", "square", "squeeze", "stack",
-    "stop_gradient", "strided_slice", "string", "strings", "subtract", "tan", "tanh", "tensor",
-    "tensor_scatter_nd_add", "tensor_scatter_nd_max", "tensor_scatter_nd_min",
-    "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot", "tidy", "tile", "train",
-    "transpose", "truediv", "uint8", "uint16", "uint32", "uint64", "unique", "unique_with_counts",
-    "unstack", "viz", "where", "while_loop", "zeros", "zeros_like",
+    "equal", "errors", "executing_eagerly", "exp", "expand_dims", "experimental", "extend", "eye",
+    "fill", "float16", "float32", "float64", "floor", "from_dlpack", "from_pixels", "function",
+    "gather", "gather_nd", "gradients", "greater", "greater_equal", "group", "half", "identity",
+    "init_scope", "int8", "int16", "int32", "int64", "io", "is_tensor", "keep", "keras", "less",
+    "less_equal", "linalg", "linspace", "logical_and", "logical_not", "logical_or", "map_fn",
+    "math", "matmul", "maximum", "memory", "meshgrid", "minimum", "multiply", "name_scope",
+    "negative", "newaxis", "nn", "no_op", "norm", "not_equal", "one_hot", "ones", "ones_like",
+    "optimizers", "pad", "pow", "print", "ragged", "random", "range", "rank", "reduce_all",
+    "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod",
+    "reduce_sum", "repeat", "reshape", "reverse", "roll", "round", "scalar", "scatter_nd",
+    "sequence_mask", "shape", "sigmoid", "sign", "sin", "sinh", "size", "slice", "sort", "split",
+    "sqrt", "square", "squeeze", "stack", "stop_gradient", "strided_slice", "string", "strings",
+    "subtract", "tan", "tanh", "tensor", "tensor_scatter_nd_add", "tensor_scatter_nd_max",
+    "tensor_scatter_nd_min", "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot",
+    "tidy", "tile", "train", "transpose", "truediv", "uint8", "uint16", "uint32", "uint64",
+    "unique", "unique_with_counts", "unstack", "viz", "where", "while_loop", "zeros", "zeros_like",
 ]  # fmt: skip
 
 # These are imported on first use, which keeps `import minitensor` quick.
 _LATER = (
-    "compat", "course", "data", "datasets", "io", "keras", "linalg", "nn", "optimizers", "strings",
-    "train", "viz",
+    "compat", "course", "data", "datasets", "extend", "io", "keras", "linalg", "nn", "optimizers",
+    "strings", "train", "viz",
 )  # fmt: skip
 
 if _typing.TYPE_CHECKING:  # a type checker should go on reporting names that are missing
@@ -215,6 +207,7 @@ if _typing.TYPE_CHECKING:  # a type checker should go on reporting names that ar
         course,
         data,
         datasets,
+        extend,
         io,
         keras,
         linalg,

@@ -5,7 +5,7 @@ import typing as _typing
 from minitensor.explain.absent import explain_absent as _explain_absent
 from minitensor.explain.numerics import disable_check_numerics, enable_check_numerics
 from minitensor.ops.checks import check_numerics
-from minitensor.runtime.devices import get_log_device_placement, set_log_device_placement
+from minitensor.runtime.blocks import get_log_device_placement, set_log_device_placement
 
 __all__ = [
     "check_numerics", "disable_check_numerics", "enable_check_numerics", "get_log_device_placement",

@@ -21,7 +21,8 @@ from minitensor.ops.nn.activations import (
 )
 from minitensor.ops.nn.activations import silu as swish
 from minitensor.ops.nn.convolution import conv2d
-from minitensor.ops.nn.normalization import batch_normalization, bias_add, embedding_lookup, moments
+from minitensor.ops.nn.embedding import embedding_lookup
+from minitensor.ops.nn.normalization import batch_normalization, bias_add, moments
 from minitensor.ops.nn.pooling import avg_pool2d, max_pool2d
 from minitensor.ops.nn.pooling import avg_pool2d as avg_pool
 from minitensor.ops.nn.pooling import max_pool2d as max_pool

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from minitensor.autodiff.tape import GradientTape
-from minitensor.core import dtypes, nest
-from minitensor.core.dtypes import Array
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, Tensor, dtypes, nest
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.elementwise.casting import cast
 from minitensor.ops.reductions.reducing import reduce_sum

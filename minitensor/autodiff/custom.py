@@ -12,17 +12,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from minitensor.autodiff.sweep import check_gradient_fits
+from minitensor.autodiff.seeds import check_gradient_fits, conjugates
 from minitensor.autodiff.variable import ReadVariableOp, Variable
-from minitensor.core import nest
+from minitensor.core import Array, Gradients, Op, Spec, Step, Tensor, apply_many, nest
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply_many
-from minitensor.core.dtypes import Array
-from minitensor.core.op import Gradients, Op, Step
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.shapes.joining import fill_missing
+from minitensor.runtime.placement import ANYWHERE, RULES
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +28,7 @@ class CustomGradient(Op):
     rule: Callable[..., Any]
     result_count: int
     weights: list[Variable]
-    used: list[Any]  # what the rule may have in its closure
-
-    holomorphic = False  # the user's rule is taken as it is
-    has_device = False
-
-    @property
-    def tensors(self) -> list[Any]:
-        return self.used
+    used: list[Any]  # what the rule may have in its closure, for `tidy` to spare
 
     def forward(self, *inputs: Array) -> tuple[Array, ...]:
         return inputs[: self.result_count]
@@ -51,13 +40,15 @@ class CustomGradient(Op):
         inputs, wanted = step.inputs[self.result_count :], wanted[self.result_count :]
         if not any(wanted):
             return upstreams  # the source is a tensor that the body used, and the rule omits
-        gradients = self._ask_rule(fill_missing(upstreams, step), len(inputs) - len(self.weights))
-        return [None] * self.result_count + [
+        upstreams = conjugates(fill_missing(upstreams, step))
+        gradients = self._ask_rule(upstreams, len(inputs) - len(self.weights))
+        checked = [
             check_gradient_fits(gradient, x, "A custom gradient")
             if is_wanted and gradient is not None
             else None
             for gradient, x, is_wanted in zip(gradients, inputs, wanted, strict=True)
         ]
+        return [*[None] * self.result_count, *conjugates(checked)]
 
     def _ask_rule(self, upstreams: Gradients, argument_count: int) -> list[Any]:
         if self.weights:
@@ -68,6 +59,9 @@ class CustomGradient(Op):
             *_flatten_counted(for_arguments, argument_count, "positional argument"),
             *_flatten_counted(for_variables, len(self.weights), "Variable"),
         ]
+
+
+RULES[CustomGradient] = ANYWHERE
 
 
 def _flatten_counted(gradients: Any, count: int, what: str) -> list[Any]:

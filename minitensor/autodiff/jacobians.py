@@ -10,13 +10,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from minitensor.autodiff.sweep import DeadEnds, backpropagate
+from minitensor.autodiff.sweep import Totals, backpropagate, gradient_of
+from minitensor.core import Operand, Step, Tensor
 from minitensor.core.dtypes import INEXACT
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Step
-from minitensor.core.operand import Operand
 from minitensor.core.spec import Shape, is_known, merge_shapes
-from minitensor.core.tensor import Tensor
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.creation import one_hot, zeros
 from minitensor.ops.shapes.joining import concat, stack
@@ -24,14 +22,15 @@ from minitensor.ops.shapes.reshaping import broadcast_to, reshape, shape_of
 
 
 def jacobian(
-    steps: list[Step], target: Tensor, sources: Sequence[Operand], dead_ends: DeadEnds
-) -> list[Tensor | None]:
-    """The Jacobian for each source, or None if it is not connected to the target."""
-    rows = _rows(steps, target, target.spec.shape, sources, dead_ends)
-    return [
+    steps: list[Step], target: Tensor, sources: Sequence[Operand]
+) -> tuple[list[Tensor | None], Totals]:
+    """The Jacobian for each source, or None if it has none. The last sweep's totals tell why."""
+    rows, totals = _rows(steps, target, target.spec.shape, sources)
+    matrices = [
         _assemble(found, 0, _joined_shape(target, source, 0), source)
         for found, source in zip(rows, sources, strict=True)
     ]
+    return matrices, totals
 
 
 def zero_jacobian(target: Tensor, source: Operand) -> Tensor:
@@ -49,33 +48,30 @@ def batch_jacobian(steps: list[Step], target: Tensor, source: Operand) -> Tensor
         )
     merge_shapes(shapes[0][:1], shapes[1][:1], "The target and the source must share a batch size")
     shape = _joined_shape(target, source, 1)
-    result = _assemble(_rows(steps, target, shapes[0][1:], [source])[0], 1, shape, source)
+    result = _assemble(_rows(steps, target, shapes[0][1:], [source])[0][0], 1, shape, source)
     return zeros(shape, source.dtype) if result is None else result
 
 
 def _rows(
-    steps: list[Step],
-    target: Tensor,
-    shape: Shape,
-    sources: Sequence[Operand],
-    dead_ends: DeadEnds | None = None,
-) -> list[list[Tensor | None]]:
+    steps: list[Step], target: Tensor, shape: Shape, sources: Sequence[Operand]
+) -> tuple[list[list[Tensor | None]], Totals]:
     """For each source, its gradients when each element of `shape` in turn is given weight 1."""
     if not is_known(shape):
         raise ShapeError(
             f"A Jacobian takes one sweep for each element, so the target's shape, {target.shape}, "
             "must be known. Reshape the target to fixed sizes."
         )
+    totals: Totals = {}
     if target.dtype not in INEXACT:
-        return [[None] for _ in sources]
+        return [[None] for _ in sources], totals
     count = math.prod(shape)
     rows: list[list[Tensor | None]] = [[] for _ in sources]
     for i in range(count):
         seed = broadcast_to(reshape(one_hot(i, count, dtype=target.dtype), shape), shape_of(target))
-        gradients = backpropagate(steps, [target], [seed], sources, dead_ends)
-        for found, row in zip(rows, gradients, strict=True):
-            found.append(row)
-    return rows
+        totals = backpropagate(steps, [target], [seed], sources)
+        for found, source in zip(rows, sources, strict=True):
+            found.append(gradient_of(source, totals))
+    return rows, totals
 
 
 def _assemble(

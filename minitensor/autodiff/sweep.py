@@ -9,112 +9,80 @@ Tensors are told apart by `id`, since `==` compares their elements.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
-from minitensor.core.context import context
-from minitensor.core.dispatch import graph_for
-from minitensor.core.dtypes import INEXACT
-from minitensor.core.errors import DTypeError
-from minitensor.core.op import Gradients, Step
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import merge_shapes
-from minitensor.core.tensor import Tensor
-from minitensor.ops.conversion import as_tensor, convert_like
+import numpy as np
+
+from minitensor.core import EagerTensor, Gradients, Operand, Step, Tensor
+from minitensor.core.dtypes import COMPLEX, INEXACT
 from minitensor.ops.creation import ones_like
 from minitensor.ops.elementwise.base import unbroadcast
 from minitensor.ops.elementwise.casting import conj
 
-DeadEnds = list[tuple[Step, Operand]]
+# The gradient so far of each tensor that one has reached, by its `id`. None if it was let go of.
+Totals: TypeAlias = dict[int, Tensor | None]
+Observer: TypeAlias = Callable[[Step, list[bool], Gradients, Gradients], None]
 
 
 def backpropagate(
     steps: Iterable[Step],
     targets: Sequence[Tensor],
-    seeds: Sequence[TensorLike],
+    seeds: Gradients,
     sources: Sequence[Operand],
-    dead_ends: DeadEnds | None = None,
-) -> list[Tensor | None]:
-    """Find the gradient of `sum(targets * seeds)` for each source. A seed of None means ones.
-
-    `dead_ends` gets each step that was given a gradient and passed none on, with that input.
-    """
-    path = steps_from(sources, steps)
-    totals: dict[int, Tensor] = {}
+    observe: Observer | None = None,
+) -> Totals:
+    """Find the gradient of `sum(targets * seeds)` for each source. A seed of None means ones."""
+    totals: Totals = {}
     for target, seed in zip(targets, seeds, strict=True):
-        if target.dtype in INEXACT:
-            _accumulate(totals, target, _check_seed(seed, target))
+        if target.spec.dtype in INEXACT:
+            _accumulate(totals, target, _ones(target) if seed is None else seed)
 
-    source_ids = {id(source) for source in sources}
-    for step, wanted in reversed(path):
-        # No earlier step needs these gradients, so let go of all but the ones that were asked for.
-        upstreams = [
-            totals.get(id(out)) if id(out) in source_ids else totals.pop(id(out), None)
-            for out in step.outputs
-        ]
+    asked_for = set(map(id, sources))
+    for step, wanted in reversed(steps_from(sources, steps)):
+        upstreams = [totals.get(id(out)) for out in step.outputs]
         if all(upstream is None for upstream in upstreams):
             continue
-        with _on_behalf_of(step):
-            gradients = step_back(step, upstreams, wanted)
-            for x, gradient, is_wanted in zip_longest(step.inputs, gradients, wanted):
+        with step.gradient_scope():
+            gradients = step.op.gradients(step, upstreams, wanted)
+            for x, gradient, is_wanted in zip(step.inputs, gradients, wanted, strict=False):
                 if is_wanted and gradient is not None:
                     fitted = unbroadcast(gradient, x) if step.op.broadcasts else gradient
                     _accumulate(totals, x, fitted)
-                elif is_wanted and dead_ends is not None:
-                    dead_ends.append((step, x))
-    return [totals.get(id(source)) for source in sources]
+        if observe:
+            observe(step, wanted, upstreams, gradients)
+        for out in step.outputs:  # no earlier step needs these gradients, so free their memory
+            if id(out) in totals and id(out) not in asked_for:
+                totals[id(out)] = None
+    return totals
 
 
 def steps_from(sources: Sequence[Operand], steps: Iterable[Step]) -> list[tuple[Step, list[bool]]]:
     """Keep the steps that depend on a source, and note through which of their inputs."""
-    reached = {id(source) for source in sources if source.dtype in INEXACT}
+    reached = {id(source) for source in sources if source.spec.dtype in INEXACT}
     path = []
     for step in steps:
         wanted = [id(x) in reached for x in step.inputs]
         if any(wanted):
             path.append((step, wanted))
-            reached.update([id(out) for out in step.outputs if out.dtype in INEXACT])
+            reached.update([id(out) for out in step.outputs if out.spec.dtype in INEXACT])
     return path
 
 
-def _on_behalf_of(step: Step) -> AbstractContextManager[None]:
-    """A gradient runs on the device of its forward op, and an error in it points at that line."""
-    if step.line is None:
-        same_device = step.device is context.device
-        return nullcontext() if same_device else context.override(device=step.device)
-    return context.override(line=step.line._replace(gradient_of=step.op.type), device=step.device)
+def _ones(target: Tensor) -> Tensor:
+    """The gradient of the target for itself. In a graph, even its shape may have to be computed."""
+    if isinstance(target, EagerTensor):
+        return EagerTensor(np.ones_like(target._array))
+    return ones_like(target)
 
 
-def _accumulate(totals: dict[int, Tensor], x: Operand, gradient: Tensor) -> None:
+def _accumulate(totals: Totals, x: Operand, gradient: Tensor) -> None:
     # A tensor that was used in several places gets the sum of the gradients from all of them.
-    totals[id(x)] = totals[id(x)] + gradient if id(x) in totals else gradient
+    earlier = totals.get(id(x))
+    totals[id(x)] = gradient if earlier is None else earlier + gradient
 
 
-def step_back(step: Step, upstreams: Gradients, wanted: list[bool]) -> Gradients:
-    """Apply the gradient rules of one step."""
-    if step.op.holomorphic and step.outputs[0].dtype.is_complex:
-        # A complex gradient is upstream * conj(derivative). Conjugating before and after a rule
-        # gives just that, so the rules can be written as they are for real numbers.
-        return _conjugate(step.op.gradients(step, _conjugate(upstreams), wanted))
-    return step.op.gradients(step, upstreams, wanted)
-
-
-def _conjugate(gradients: Gradients) -> Gradients:
-    return [None if gradient is None else conj(gradient) for gradient in gradients]
-
-
-def _check_seed(seed: TensorLike, target: Tensor) -> Tensor:
-    if seed is None:
-        is_number = target.spec.shape == () and graph_for([target]) is None
-        return as_tensor(1, target.dtype) if is_number else ones_like(target)
-    return check_gradient_fits(seed, target, "An output gradient")
-
-
-def check_gradient_fits(value: TensorLike, x: Operand, what: str) -> Tensor:
-    """Convert a gradient for `x` that a user supplied. A wrong shape would broadcast silently."""
-    gradient = convert_like(value, x.dtype)
-    if gradient.dtype is not x.dtype:
-        raise DTypeError(f"{what} is {gradient.dtype.name}, but its tensor is {x.dtype.name}.")
-    merge_shapes(x.spec.shape, gradient.spec.shape, f"{what} must have the shape of its tensor")
-    return gradient
+def gradient_of(source: Operand, totals: Totals) -> Tensor | None:
+    """A source's gradient. For a complex one, TensorFlow gives the conjugate of the derivative."""
+    total = totals.get(id(source))
+    return conj(total) if total is not None and total.spec.dtype in COMPLEX else total

@@ -7,24 +7,22 @@ one of the inputs, and from then on it watches the outputs too.
 from __future__ import annotations
 
 import enum
-import math
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 from minitensor.autodiff import jacobians
-from minitensor.autodiff.sweep import DeadEnds, backpropagate
+from minitensor.autodiff.seeds import flatten_seeds
+from minitensor.autodiff.sweep import backpropagate, gradient_of
 from minitensor.autodiff.variable import ReadVariableOp, Variable, link_variable
-from minitensor.core import nest
+from minitensor.core import Gradients, Operand, Step, Tensor, nest
 from minitensor.core.context import context
 from minitensor.core.errors import ConversionError
-from minitensor.core.op import Step
-from minitensor.core.operand import Operand
-from minitensor.core.tensor import Tensor
+from minitensor.core.operand import next_id
 from minitensor.explain import missing
-from minitensor.explain.callers import Line, learners_line
+from minitensor.explain.callers import Line
 from minitensor.ops.creation import zeros_like
-from minitensor.runtime.storage import hold, next_id
 
 
 class UnconnectedGradients(enum.Enum):
@@ -40,10 +38,6 @@ def wants_zeros(unconnected_gradients: UnconnectedGradients | str) -> bool:
     if choice not in ("none", "zero"):
         raise ValueError(f'unconnected_gradients is "none" or "zero", not {choice!r}.')
     return bool(choice == "zero")
-
-
-class _Lease:
-    """It lasts as long as a tape's record does, and `tidy` spares what it holds."""
 
 
 class GradientTape:
@@ -65,47 +59,39 @@ class GradientTape:
         self._clear()
 
     def _clear(self) -> None:
-        self._steps: list[Step] = []
-        # Holding the objects keeps their ids from being given to others.
-        self._watched: dict[int, Operand] = {}
+        self.steps: list[Step] = []
+        self.watched: dict[int, Operand] = {}  # by Python's `id(x)`
         self._variables: dict[int, Variable] = {}
         self._spent_at: Line | None = None
-        self._lease = _Lease()
-        self._stopped_before = math.inf  # the `id` of the first tensor made after the block
+        self._closed_at: int | None = None  # to tell of an op that came too late to be recorded
 
     def __enter__(self) -> Self:
         if self in context.tapes:
             raise ValueError("This tape is already recording. To nest tapes, make a second one.")
         if self._spent_at:
             self._clear()
-        self._stopped_before = math.inf
+        self._closed_at = None
         context.tapes += (self,)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stop()
-
-    def _stop(self) -> None:
-        self._stopped_before = min(self._stopped_before, next_id())
+        self._closed_at = self._closed_at or next_id()
         context.tapes = tuple(tape for tape in context.tapes if tape is not self)
 
     def _record(self, step: Step) -> None:
-        if isinstance(step.op, ReadVariableOp):
+        if isinstance(step.op, ReadVariableOp):  # reading a Variable is an op, with it as the input
             if self._watch_accessed_variables and step.op.variable.trainable:
                 self._watch(step.op.variable)
             step = link_variable(step)
         for x in step.inputs:
-            if id(x) in self._watched:
-                self._steps.append(step)
+            if id(x) in self.watched:
+                self.steps.append(step)
                 for out in step.outputs:
-                    self._watched[id(out)] = out
-                if context.scope is not None:
-                    hold(self._lease, *step.inputs, *step.outputs, *step.op.tensors)
+                    self.watched[id(out)] = out
                 return
 
     def _watch(self, x: Operand) -> None:
-        self._watched[id(x)] = x
-        hold(self._lease, x)
+        self.watched[id(x)] = x
         if isinstance(x, Variable):
             self._variables[id(x)] = x
 
@@ -113,6 +99,61 @@ class GradientTape:
         """Record the ops that use this tensor or Variable, or any in a nest of them."""
         for x in _flatten_operands(tensor, "watch"):
             self._watch(x)
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
+    ) -> Any:
+        """Find how the sum of `target` changes with each of `sources`, in a nest like theirs.
+
+        A gradient has the shape of its source. It is None if no recorded path leads from the
+        source to the target. `output_gradients` weights the elements of the target.
+        """
+        zeros = wants_zeros(unconnected_gradients)
+        targets = _flatten_operands(target, "differentiate")
+        flat_sources = _flatten_operands(sources, "differentiate with respect to")
+        seeds: Gradients = [None] * len(targets)
+        if output_gradients is not None:
+            seeds = flatten_seeds(output_gradients, targets)
+        with self._borrow_steps() as steps:
+            totals = backpropagate(
+                steps, targets, seeds, self._watched_among(flat_sources, targets)
+            )
+            gradients = [gradient_of(source, totals) for source in flat_sources]
+            if any(gradient is None for gradient in gradients):
+                if zeros:
+                    gradients = fill_with_zeros(gradients, flat_sources)
+                else:
+                    missing.warn_of_none(self, sources, gradients, targets, totals)
+        return nest.pack_as(sources, gradients)
+
+    def _watched_among(self, sources: list[Operand], targets: list[Any]) -> list[Operand]:
+        """Drop the unwatched sources. The tape saw only some of their uses, or none."""
+        target_ids = set(map(id, targets))
+        return [x for x in sources if id(x) in self.watched or id(x) in target_ids]
+
+    @contextmanager
+    def _borrow_steps(self) -> Iterator[list[Step]]:
+        """Lend out the steps. If all goes well, a tape that is not persistent then frees them."""
+        if self._spent_at:
+            raise RuntimeError(
+                f"This tape freed its record when it was used at {self._spent_at}\nAsk for all "
+                "gradients in one call, tape.gradient(loss, [w, b]), or use "
+                "GradientTape(persistent=True)."
+            )
+        if self._persistent:
+            yield list(self.steps)  # a copy, since the tape may record its own backward sweep
+            return
+        self.__exit__()  # in case this is still inside the block
+        yield self.steps
+        self.steps, self.watched = [], {}
+        caller = sys._getframe(3)  # the line that asked, for the error above
+        self._spent_at = Line(caller.f_code.co_filename, caller.f_lineno)
+
+    # That is the whole of a tape. The methods below are variations.
 
     def watched_variables(self) -> tuple[Variable, ...]:
         """The Variables that this tape watches, in the order in which they were made."""
@@ -133,34 +174,6 @@ class GradientTape:
     def _check_recording(self, method: str) -> None:
         if self not in context.tapes:
             raise ValueError(f"This tape is not recording. Call {method} inside its with block.")
-
-    def gradient(
-        self,
-        target: Any,
-        sources: Any,
-        output_gradients: Any = None,
-        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
-    ) -> Any:
-        """Find how the sum of `target` changes with each of `sources`, in a nest like theirs.
-
-        A gradient has the shape of its source. It is None if no recorded path leads from the
-        source to the target. `output_gradients` weights the elements of the target.
-        """
-        zeros = wants_zeros(unconnected_gradients)
-        targets = _flatten_operands(target, "differentiate")
-        flat_sources = _flatten_operands(sources, "differentiate with respect to")
-        seeds = flatten_seeds(output_gradients, len(targets))
-        with self._replay() as steps:
-            known = self._known(flat_sources, targets)
-            dead_ends: DeadEnds = []
-            results = backpropagate(steps, targets, seeds, known, dead_ends)
-            found = dict(zip(map(id, known), results, strict=True))
-            gradients = [found.get(id(source)) for source in flat_sources]
-            if not zeros:
-                self._warn_of_none(sources, gradients, targets, dead_ends)
-        if zeros:
-            gradients = fill_with_zeros(gradients, flat_sources)
-        return nest.pack_as(sources, gradients)
 
     def jacobian(
         self,
@@ -183,14 +196,13 @@ class GradientTape:
         zeros = wants_zeros(unconnected_gradients)
         flat_sources = _flatten_operands(sources, "differentiate with respect to")
         _check_single(target, "The target of jacobian")
-        with self._replay() as steps:
-            known = self._known(flat_sources, [target])
-            dead_ends: DeadEnds = []
-            matrices = jacobians.jacobian(steps, target, known, dead_ends)
+        with self._borrow_steps() as steps:
+            known = self._watched_among(flat_sources, [target])
+            matrices, totals = jacobians.jacobian(steps, target, known)
             found = dict(zip(map(id, known), matrices, strict=True))
             results = [found.get(id(source)) for source in flat_sources]
             if not zeros:
-                self._warn_of_none(sources, results, [target], dead_ends)
+                missing.warn_of_none(self, sources, results, [target], totals)
         if zeros:
             results = [
                 jacobians.zero_jacobian(target, source) if result is None else result
@@ -212,61 +224,10 @@ class GradientTape:
         wants_zeros(unconnected_gradients)
         _check_single(target, "The target of batch_jacobian")
         _check_single(source, "The source of batch_jacobian")
-        with self._replay() as steps:
+        with self._borrow_steps() as steps:
             return jacobians.batch_jacobian(
-                steps if id(source) in self._watched else [], target, source
+                steps if id(source) in self.watched else [], target, source
             )
-
-    def _known(self, sources: list[Operand], targets: list[Any]) -> list[Operand]:
-        """Drop the unwatched sources. The tape saw only some of their uses, or none."""
-        target_ids = set(map(id, targets))
-        return [x for x in sources if id(x) in self._watched or id(x) in target_ids]
-
-    def _warn_of_none(
-        self, sources: Any, gradients: list[Any], targets: list[Any], dead_ends: DeadEnds
-    ) -> None:
-        for source in missing.without_gradient(sources, gradients):
-            missing.warn_about(source, self._why_none(source, targets, dead_ends))
-
-    def _why_none(self, source: Operand, targets: list[Any], dead_ends: DeadEnds) -> missing.Break:
-        if wrong_dtype := missing.why_not_float(source, targets):
-            return wrong_dtype
-        if id(source) not in self._watched:
-            return missing.why_unwatched(source, self._watch_accessed_variables)
-        if targets and all(x.id > self._stopped_before for x in targets):
-            return missing.Break(
-                "The target's last op ran after the tape's with block had closed. Move it inside."
-            )
-        cut = missing.why_cut(self._steps, source, targets, dead_ends)
-        return cut or missing.why_lost(self._steps, source)
-
-    @contextmanager
-    def _replay(self) -> Iterator[list[Step]]:
-        """Lend out the steps. If all goes well, a tape that is not persistent then frees them."""
-        if self._spent_at:
-            raise RuntimeError(
-                f"This tape freed its record when it was used at {self._spent_at}\nAsk for all "
-                "gradients in one call, tape.gradient(loss, [w, b]), or use "
-                "GradientTape(persistent=True)."
-            )
-        if self._persistent:
-            yield list(self._steps)  # a copy, since the tape may record its own backward sweep
-            return
-        self._stop()
-        yield self._steps
-        self._steps, self._watched, self._lease = [], {}, _Lease()
-        self._spent_at = learners_line()
-
-
-def flatten_seeds(output_gradients: Any, count: int) -> list[Any]:
-    """List one output gradient, or None, for each of `count` targets."""
-    seeds = [None] * count if output_gradients is None else nest.flatten(output_gradients)
-    if len(seeds) != count:
-        raise ValueError(
-            f"There are {len(seeds)} output gradients for {count} target(s). A list counts as "
-            "several: to give one with many elements, make it a tensor."
-        )
-    return seeds
 
 
 def fill_with_zeros(gradients: list[Tensor | None], sources: list[Operand]) -> list[Tensor | None]:

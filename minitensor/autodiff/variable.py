@@ -12,21 +12,34 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from minitensor.core import dtypes
+from minitensor.core import (
+    Array,
+    Gradients,
+    Op,
+    Operand,
+    Spec,
+    Step,
+    Tensor,
+    TensorLike,
+    TensorShape,
+    apply,
+    apply_many,
+    as_dtype,
+    dtypes,
+    graph_for,
+)
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply, apply_many, execute, graph_for
-from minitensor.core.dtypes import Array, as_dtype
 from minitensor.core.locks import new_lock
-from minitensor.core.op import Gradients, Op, Step
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import Spec, merge_shapes
-from minitensor.core.tensor import Tensor, show_elements
-from minitensor.core.tensor_shape import TensorShape
-from minitensor.explain.callers import Line
+from minitensor.core.operand import next_id
+from minitensor.core.spec import merge_shapes
+from minitensor.core.tensor import show_elements
+from minitensor.explain.attributes import add_graph_attributes
+from minitensor.explain.notes import READ_FROM, STEPPED_FROM
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.indexing import subscripts
 from minitensor.runtime import devices, gpu
-from minitensor.runtime.placement import copy_to, on_cpu
+from minitensor.runtime.eager import execute
+from minitensor.runtime.placement import RULES, Placing, Rule, copy_to, on_cpu
 
 # Makes "read, add, store" one step, so that two threads cannot lose each other's update.
 update_lock = new_lock()
@@ -88,7 +101,12 @@ class Variable(Operand):
         graph = graph_for([value])
         self._settle(value._array if graph is None else graph._lift_variable(value))
         self._is_new = bool(waiting)
-        self._register()
+        self._announce()
+
+    def _announce(self) -> None:
+        self._id = next_id()
+        for observe in context.observers:
+            observe(self)
 
     def _settle(self, value: Array) -> None:
         """Choose the device, once and for all."""
@@ -98,7 +116,7 @@ class Variable(Operand):
 
     def _on_own_device(self) -> AbstractContextManager[None]:
         """A block for work that belongs beside this Variable, such as an optimizer's step."""
-        return context.override(device=self.requested_device) if devices.in_use else nullcontext()
+        return context.override(device=self.requested_device) if Placing.is_on() else nullcontext()
 
     def __getstate__(self) -> dict[str, Any]:
         # A pickle must load on a machine with no GPU.
@@ -108,7 +126,7 @@ class Variable(Operand):
         vars(self).update(state)
         if "_value" in state:
             self._settle(self._value)
-        self._register()  # a copy is one more Variable
+        self._announce()  # a copy is one more Variable
 
     @property
     def name(self) -> str:
@@ -129,22 +147,17 @@ class Variable(Operand):
 
     def _store(self, value: Array) -> None:
         self._load()
-        self._value = (
-            copy_to(value, devices.resolve(self.requested_device)) if devices.in_use else value
-        )
+        if Placing.is_on():
+            value = copy_to(value, devices.resolve(self.requested_device))
+        self._value = value
 
     @property
-    def _array(self) -> Array:
+    def _array(self) -> Array:  # type: ignore[override]
         return self._load()
 
-    def _dispose(self, by: str, line: Line) -> None:
-        super()._dispose(by, line)
-        vars(self).pop("_value", None)
-
     def _read(self) -> Tensor:
-        tensor = self.read_value()
-        tensor._read_from = self._name  # so that a Graph can refuse to freeze it by accident
-        return tensor
+        # The note lets a Graph refuse to freeze it by accident.
+        return READ_FROM.write(self.read_value(), self._name)
 
     def read_value(self) -> Tensor:
         """The present value, as a tensor that later assignments do not change."""
@@ -183,21 +196,17 @@ class Variable(Operand):
     def __getitem__(self, key: Any) -> Tensor:
         part = super().__getitem__(key)
         if not subscripts.is_mask(key):
-            part._assign = functools.partial(self._assign_slice, key)
+            part.assign = functools.partial(self._assign_slice, key)
         return part
 
     def __setitem__(self, key: Any, value: TensorLike) -> NoReturn:
         raise TypeError("A Variable has no item assignment. Write v[i].assign(value).")
 
     def __add__(self, other: TensorLike) -> Tensor:
-        return self._note_step(super().__add__(other))
+        return STEPPED_FROM.write(super().__add__(other), self._name)
 
     def __sub__(self, other: TensorLike) -> Tensor:
-        return self._note_step(super().__sub__(other))
-
-    def _note_step(self, result: Tensor) -> Tensor:
-        result._stepped_from = self._name
-        return result
+        return STEPPED_FROM.write(super().__sub__(other), self._name)
 
     def _refuse_in_place(self, other: TensorLike) -> NoReturn:
         raise RuntimeError(
@@ -210,8 +219,11 @@ class Variable(Operand):
     def __repr__(self) -> str:
         return (
             f"<mt.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}, "
-            f"{show_elements(self)}>"
+            f"{'disposed' if self.is_disposed else show_elements(self)}>"
         )
+
+
+add_graph_attributes(Variable, "op", "graph", "eval", "initializer")
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,14 +251,12 @@ class ReadVariableOp(VariableOp):
 def link_variable(step: Step) -> Step:
     """Make a Variable the input of the step that read it, so that gradients can reach it."""
     if isinstance(step.op, ReadVariableOp):
-        return Step(step.op, [step.op.variable], step.outputs, step.line, step.device)
+        return step._replace(inputs=[step.op.variable])
     return step
 
 
 class AssignVariableOp(VariableOp):
     """An op with no outputs. Its subclasses differ in how they work out the new value."""
-
-    data_inputs = 1
 
     def forward(self, *inputs: Array) -> tuple[()]:
         with update_lock:
@@ -265,6 +275,9 @@ class AssignVariableOp(VariableOp):
         if own.shape != value.shape:
             problem = f"{self.variable.name!r} keeps its shape, and the value has another"
             merge_shapes(own.shape, value.shape, problem)
+
+
+RULES[AssignVariableOp] = Rule(data_inputs=1)
 
 
 class AssignAddVariableOp(AssignVariableOp):

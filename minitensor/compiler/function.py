@@ -7,18 +7,18 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from minitensor.autodiff.variable import VariableOp
-from minitensor.core import nest
+from minitensor.core import EagerTensor, Spec, Tensor, nest
 from minitensor.core.context import context
 from minitensor.core.errors import ResourceExhaustedError, UnimplementedError
-from minitensor.core.spec import Shape, Spec, is_known
-from minitensor.core.tensor import EagerTensor, Tensor
+from minitensor.core.spec import Shape, is_known
 from minitensor.graph.tracing.concrete import ConcreteFunction
 from minitensor.graph.tracing.function import Function
 from minitensor.graph.tracing.signatures import TensorSpec
 from minitensor.graph.tracing.tracer import Body
 from minitensor.runtime import devices
 from minitensor.runtime.backend import numba_is_installed
-from minitensor.runtime.placement import log_execution, move
+from minitensor.runtime.blocks import Block
+from minitensor.runtime.placement import Placing, log_execution, move
 
 if TYPE_CHECKING:
     from minitensor.compiler.codegen.gpu_kernels import GpuExecutable
@@ -36,6 +36,7 @@ class CompiledFunction(ConcreteFunction):
         self._executables: dict[tuple[Shape, ...], Executable] = {}
         self._gpu_executables: dict[tuple[Shape, ...], GpuExecutable] = {}
         self._blocks = _blocks_in(self._body)
+        self._names_a_device = bool(self._blocks - {None, devices.CPU})
 
     @property
     def source(self) -> str:
@@ -60,7 +61,7 @@ class CompiledFunction(ConcreteFunction):
         # Only a run of one op at a time can say which op made a NaN.
         if context.check_numerics or context.backend == "numpy":
             return super()._execute(tensors)
-        if devices.in_use:
+        if Placing.is_on() or self._names_a_device:
             return self._execute_on_one_device(tensors)
         if not numba_is_installed():
             return super()._execute(tensors)
@@ -71,10 +72,10 @@ class CompiledFunction(ConcreteFunction):
         device, *others = self._devices()
         if others or (device == devices.CPU and not numba_is_installed()):
             return super()._execute(tensors)
-        with context.override(device=device):
+        with Block(device):
             if device != devices.CPU:
-                return [*map(EagerTensor, self._run_kernels([x.spec for x in tensors]))]
-            moved = [EagerTensor(move(x.spec, device)) for x in tensors]
+                return [EagerTensor(x.value) for x in self._run_kernels([x.spec for x in tensors])]
+            moved = [EagerTensor(move(x.spec, device).value) for x in tensors]
             log_execution(self._body.graph.name, device)
             with context.override(log_placement=False):
                 return self._run_loops(moved)
@@ -100,12 +101,12 @@ class CompiledFunction(ConcreteFunction):
 
     def _run_loops(self, tensors: Sequence[Tensor]) -> list[EagerTensor]:
         arrays, shapes, outputs = [], [], []
-        for x in tensors:  # as in the dispatcher, plain loops are the quickest for a few items
+        for x in tensors:  # plain loops are the quickest for a few items
             arrays.append(x.spec.value)
             shapes.append(x.spec.shape)
         try:
             for array in self._executable(tuple(shapes)).run(*arrays):
-                outputs.append(EagerTensor(Spec.of(array)))
+                outputs.append(EagerTensor(array))
         except MemoryError as error:
             raise ResourceExhaustedError(
                 f"A compiled function ran out of memory. {error}"

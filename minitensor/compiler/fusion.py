@@ -18,12 +18,11 @@ from minitensor.autodiff.variable import AssignVariableOp, ReadVariableOp, Varia
 from minitensor.compiler.lowering import View
 from minitensor.compiler.nests import can_loop, extent, find_nest, work
 from minitensor.compiler.program import Builder, Program, shape, size
-from minitensor.core.dispatch import execute
-from minitensor.core.dtypes import Array
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec, is_known
+from minitensor.core import Array, Op, Spec
+from minitensor.core.spec import is_known
 from minitensor.graph.nodes import Operation, SymbolicTensor
 from minitensor.ops.shapes.reshaping import Transpose
+from minitensor.runtime.eager import execute
 
 MAX_GROUP = 100  # numba takes more than twice as long over a loop that is twice as long
 

@@ -16,12 +16,8 @@ from minitensor.autodiff.custom import CustomGradient
 from minitensor.compiler.codegen.formulas import is_elementwise
 from minitensor.compiler.passes import Folded
 from minitensor.compiler.program import Program, copy, has_shapes, rewrite, shape, size
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec, check_axes
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, Op, Spec, Tensor, apply, dtypes
+from minitensor.core.spec import check_axes
 from minitensor.graph.nodes import Operation
 from minitensor.ops import checks, creation
 from minitensor.ops.elementwise import arithmetic, casting, logic, transcendental

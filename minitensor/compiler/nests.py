@@ -14,7 +14,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from minitensor.compiler.codegen.formulas import formula, is_elementwise
+from minitensor.compiler.codegen.formulas import (
+    ONE_AT_A_TIME,
+    NoFormulaError,
+    formula,
+    is_elementwise,
+)
 from minitensor.compiler.lowering import FLOATS
 from minitensor.compiler.program import has_shapes, shape, size
 from minitensor.core import dtypes
@@ -51,17 +56,28 @@ def work(node: Operation) -> Extent:
 
 def can_loop(node: Operation) -> bool:
     """Whether a generated loop can do this node's work, and do it well."""
-    if not (is_reduction(node) or is_elementwise(node.primitive)) or not has_shapes(node):
-        return False
+    return (is_reduction(node) or is_elementwise(node.primitive)) and not obstacle(node)
+
+
+def obstacle(node: Operation) -> str:
+    """What keeps a reduction or an elementwise op out of every loop, if anything does."""
+    if not has_shapes(node):
+        return "its shape depends on the data"
     if not all(map(size, node.inputs)) or len(work(node)) > len(INDICES):
-        return False
+        return f"it is empty, or has more than {len(INDICES)} axes"
     if isinstance(node.primitive, Max):
         is_of_rows = _numbers_rows(extent(node.outputs[0]), work(node))
-        return is_of_rows and node.inputs[0].dtype is dtypes.float32
+        fits = is_of_rows and node.inputs[0].dtype is dtypes.float32
+        return "" if fits else "a loop finds only the largest of each row, in float32"
     if isinstance(node.primitive, Sum):
-        return node.inputs[0].dtype in FLOATS
-    term = formula(node, ["x"] * len(node.inputs))
-    return term is not None and (term.vectorizes or size(node.outputs[0]) <= FEW_ELEMENTS)
+        return "" if node.inputs[0].dtype in FLOATS else "a loop sums only float32 and float64"
+    try:
+        slow = [x for x in formula(node).walk() if x.kind in ONE_AT_A_TIME and not x.is_series]
+    except NoFormulaError as error:
+        return str(error)
+    if slow and size(node.outputs[0]) > FEW_ELEMENTS:
+        return f"for {slow[0].dtype}, NumPy's {slow[0].kind} is faster than a loop's"
+    return ""
 
 
 def _numbers_rows(part: Extent, space: Extent) -> bool:

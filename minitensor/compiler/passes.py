@@ -7,14 +7,16 @@ from typing import Any
 
 from minitensor.autodiff.variable import AssignAddVariableOp, AssignVariableOp, ReadVariableOp
 from minitensor.compiler.program import Program, copy, rewrite
-from minitensor.core.dispatch import apply, apply_many, execute, quietly
+from minitensor.core import Op, Spec, Tensor, apply, apply_many
 from minitensor.core.errors import OpError
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec, is_known
-from minitensor.core.tensor import Tensor
+from minitensor.core.floats import quietly
+from minitensor.core.registry import settings_of
+from minitensor.core.spec import is_known
 from minitensor.graph.nodes import Operation, ancestors, has_value
+from minitensor.graph.static_values import is_foldable
 from minitensor.ops.checks import EnsureShape
 from minitensor.ops.creation import Const
+from minitensor.runtime.eager import execute
 
 
 class Folded(Const):
@@ -73,7 +75,7 @@ def fold_constants(program: Program) -> Program:
     @quietly
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
         op = node.primitive
-        if op.stateful or not op.foldable or not inputs or not all(map(has_value, inputs)):
+        if not is_foldable(op) or not inputs or not all(map(has_value, inputs)):
             return None
         try:
             results = execute(op, [x.spec for x in inputs])
@@ -91,7 +93,11 @@ def merge_duplicates(program: Program) -> Program:
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
         if node.primitive.stateful:
             return None
-        key = type(node.primitive), *map(_as_key, vars(node.primitive).values()), *map(id, inputs)
+        key = (
+            type(node.primitive),
+            *map(_as_key, settings_of(node.primitive).values()),
+            *map(id, inputs),
+        )
         if key not in seen:
             seen[key] = copy(node, inputs)
         return seen[key]

@@ -20,10 +20,10 @@ from minitensor.compiler.codegen.writing import write_module
 from minitensor.compiler.fusion import fuse
 from minitensor.compiler.lowering import lower
 from minitensor.compiler.program import Program
+from minitensor.core import Array, Spec
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
-from minitensor.core.spec import Spec
 from minitensor.graph.tracing.tracer import Body
+from minitensor.runtime.backend import keep_freed_blocks
 
 PASSES = (
     passes.track_variables,
@@ -70,6 +70,7 @@ class Executable:
 
     def _first_run(self, *arrays: Array) -> tuple[Array, ...]:
         """Put numba to work. From then on, `run` is the generated function itself."""
+        keep_freed_blocks()
         # When numba loads a loop from disk, it imports the module that the loop says it is from.
         namespace: dict[str, Any] = {"__name__": "minitensor.compiler", **self._objects}
         exec(compile(self.source, "<compiled by minitensor>", "exec", dont_inherit=True), namespace)

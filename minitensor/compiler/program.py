@@ -10,12 +10,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from minitensor.core import Op, Spec, Tensor, apply_many
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply_many
 from minitensor.core.errors import OpError
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec, is_known
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import is_known
 from minitensor.graph.executor import Plan, name_the_node
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, SymbolicTensor

@@ -6,47 +6,30 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Protocol
-
-from minitensor.core.op import Step
-from minitensor.explain.callers import Line, learners_line
-
-if TYPE_CHECKING:
-    from minitensor.runtime.devices import Device
-
-
-class Recorder(Protocol):
-    """Something that is told of every op, as a gradient tape is."""
-
-    def _record(self, step: Step) -> None: ...
+from typing import Any
 
 
 class Context(threading.local):
-    tapes: tuple[Recorder, ...] = ()
-    # `core` knows nothing else of graphs, so these three are untyped here.
-    graph: Any = None  # the Graph that ops are added to, or None to run them at once
+    mode: Any  # what runs an op, unless a graph is being built
+    eager: Any  # the mode that computes at once. `runtime/eager.py` chooses it.
+    graph: Any = None  # the Graph that ops are added to
+    tapes: tuple[Any, ...] = ()  # each is told of every op, through its `_record`
+    observers: tuple[Callable[[Any], None], ...] = ()  # each is told of every new eager tensor
+
+    # The layers above keep their settings here too, so that one `override` can change any of them.
     sessions: tuple[Any, ...] = ()  # the default Sessions, innermost last
     run: Any = None  # while a Session runs, the `RunState` with its Variables and random streams
     name_scope: str = ""  # the prefix for the names of eager Variables
-    device: Device | None = None  # what the innermost `with device(...)` asks for
-    callers_device: Device | None = None  # while a function is traced, the block that called it
+    device: Any = None  # what the innermost `with device(...)` asks for
+    callers_device: Any = None  # while a function is traced, the block that called it
     soft_placement: bool = True
     log_placement: bool = False
     backend: str = "auto"
     kernel_calls: Counter[str] | None = None
-    scope: object = None  # stands for the innermost `tidy`
+    scope: Any = None  # the innermost `tidy`
     on_memory: Callable[[str], None] | None = None  # told of `tidy` and `dispose`, for a picture
     check_numerics: bool = False
-    line: Line | None = None  # set while ops run on behalf of an earlier line, as gradients do
-
-    def current_line(self) -> Line:
-        """The line of the learner's that the next op is for."""
-        return self.line or learners_line()
-
-    def report(self, event: str) -> None:
-        """Tell whoever is watching memory."""
-        if self.on_memory is not None:
-            self.on_memory(event)
+    line: Any = None  # set while ops run on behalf of an earlier line, as gradients do
 
     @contextmanager
     def override(self, **settings: Any) -> Iterator[None]:

@@ -5,10 +5,6 @@ TensorFlow reports one mistake with different classes: `InvalidArgumentError` fr
 place, so our errors inherit from both, and an `except` written for either mode catches them.
 """
 
-import sys
-
-from minitensor.explain.callers import warn, without_library
-
 
 class OpError(Exception):
     """An op could not do its work."""
@@ -17,12 +13,6 @@ class OpError(Exception):
     def message(self) -> str:
         """The text of the error."""
         return str(self)
-
-    def _render_traceback_(self) -> list[str]:
-        """IPython calls this. Show the learner's lines only; `%debug` still reaches the rest."""
-        formatter = sys.modules["IPython"].get_ipython().InteractiveTB
-        traceback = without_library(self.__traceback__)
-        return list(formatter.structured_traceback(type(self), self, traceback))
 
 
 class InvalidArgumentError(OpError):
@@ -91,8 +81,3 @@ class NoValueError(OperatorNotAllowedInGraphError, AttributeError, NotImplemente
 
 class TeachingWarning(UserWarning):
     """The code runs as it would in TensorFlow, but probably not as its author meant."""
-
-
-def teach(message: str) -> None:
-    """Issue a `TeachingWarning` at the learner's line."""
-    warn(TeachingWarning(message))

@@ -10,11 +10,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from minitensor.core.operators import Operators
+
 MAX_DEPTH = 100
-
-
-class Leaf:
-    """Marks tensors and Variables. To ask whether something is a `Mapping` is slow."""
 
 
 class Composite:
@@ -31,20 +29,27 @@ class Composite:
         raise NotImplementedError
 
 
+class CompositeValue:
+    """A composite whose parts are NumPy arrays, as a Session returns it."""
+
+    def to_list(self) -> list[Any]:
+        raise NotImplementedError
+
+
 def flatten(structure: Any, whole: bool = False, depth: int = 0) -> list[Any]:
     """List the leaves. With `whole`, a composite counts as one.
 
     >>> flatten({"b": [2, (3,)], "a": 1})
     [1, 2, 3]
     """
-    if isinstance(structure, Leaf):
+    if isinstance(structure, Composite) and not whole:
+        return flatten(structure._parts(), whole, depth)
+    if isinstance(structure, Operators):  # a tensor or a Variable
         return [structure]
     if depth > MAX_DEPTH:
         raise ValueError(f"This nest is more than {MAX_DEPTH} deep, or contains itself.")
     if isinstance(structure, list | tuple):
         return [leaf for item in structure for leaf in flatten(item, whole, depth + 1)]
-    if isinstance(structure, Composite) and not whole:
-        return flatten(structure._parts(), whole, depth)
     if isinstance(structure, Mapping):
         return flatten([structure[key] for key in sorted_keys(structure)], whole, depth)
     return [structure]
@@ -73,14 +78,14 @@ def sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
 
 
 def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
-    if isinstance(structure, Leaf):
+    if isinstance(structure, Composite):
+        return structure._with_parts(_pack(structure._parts(), leaves))
+    if isinstance(structure, Operators):
         return next(leaves)
     kind: Any = type(structure)
     if isinstance(structure, list | tuple):
         items = [_pack(item, leaves) for item in structure]
         return kind(*items) if hasattr(structure, "_fields") else kind(items)
-    if isinstance(structure, Composite):
-        return structure._with_parts(_pack(structure._parts(), leaves))
     if isinstance(structure, Mapping):
         packed = {key: _pack(structure[key], leaves) for key in sorted_keys(structure)}
         in_order = {key: packed[key] for key in structure}

@@ -2,32 +2,42 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from minitensor.core import nest
-from minitensor.core.context import context
 from minitensor.core.dtypes import Array, DType, string
 from minitensor.core.operators import Operators
 from minitensor.core.operators import TensorLike as TensorLike
-from minitensor.core.spec import Spec, is_known
+from minitensor.core.spec import Spec, is_known, merge_shapes
 from minitensor.core.tensor_shape import TensorShape
-from minitensor.explain.callers import Line, learners_line
-from minitensor.runtime import gpu
-from minitensor.runtime.placement import on_cpu
-from minitensor.runtime.storage import Stored
 
 if TYPE_CHECKING:
     from minitensor.core.tensor import Tensor
 
+next_id = itertools.count().__next__
+copy_listeners: list[Callable[[Tensor], None]] = []  # told when a tensor's elements are copied out
 
-class Operand(Operators, Stored, nest.Leaf):
+
+class Operand(Operators):
     spec: Spec
     owner: Any = None  # the Graph that this belongs to, if it is not eager
-    _left_at: Line | None = None  # where its elements were copied out while a tape was recording
+    _array: Array
+    _id = -1
+
+    if TYPE_CHECKING:  # `runtime/attributes.py` adds these
+        _host_array: Array  # `_array`, or a copy of it if that is on a GPU
+        device: str
+        data_id: int
+        kept: bool
+        is_disposed: bool
+        dispose: Callable[[], None]
+        array: Callable[[], Awaitable[Any]]
+        data: Callable[[], Awaitable[Array]]
 
     def _read(self) -> Tensor:
         """The tensor that an op should use."""
@@ -58,6 +68,25 @@ class Operand(Operators, Stored, nest.Leaf):
         """The same as `shape`."""
         return self.shape
 
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """For each axis, how many elements further on in the buffer its next position is."""
+        array = self._array
+        return tuple(stride // array.itemsize for stride in array.strides)
+
+    @property
+    def id(self) -> int:
+        """A number of its own. Later tensors have higher ones."""
+        return self._id
+
+    def set_shape(self, shape: Any) -> None:
+        """Check that the shape fits. In a graph, it also tells what could not be worked out."""
+        merge_shapes(self.spec.shape, TensorShape(shape).sizes, "A tensor cannot change shape")
+
+    def _setting(self, what: str) -> Array:
+        """The elements, for use as a setting of an op (an axis, say) and not as an input."""
+        return self._host_array
+
     def ref(self) -> Reference:
         """A stand-in that can be a dictionary key or a member of a set."""
         return Reference(self)
@@ -79,8 +108,8 @@ class Operand(Operators, Stored, nest.Leaf):
 
     def _leaving(self) -> Tensor:
         tensor = self._read()
-        if context.tapes:
-            tensor._left_at = learners_line()  # in case a gradient turns out to be None
+        for listen in copy_listeners:
+            listen(tensor)
         return tensor
 
     def __array_function__(
@@ -109,24 +138,6 @@ class Operand(Operators, Stored, nest.Leaf):
     def data_sync(self) -> Array:
         """A copy of the elements, in order, as a flat NumPy array."""
         return self._elements().flatten()
-
-    async def array(self) -> Any:
-        """The same as `array_sync`, but other tasks can run while it waits for a GPU."""
-        return (await self._fetch()).tolist()
-
-    async def data(self) -> Array:
-        """The same as `data_sync`, but other tasks can run while it waits for a GPU."""
-        return (await self._fetch()).flatten()
-
-    async def _fetch(self) -> Array:
-        array = self._leaving()._array
-        if not gpu.holds(array):
-            return array
-        import asyncio  # slow to import, and whoever awaits this has done so already
-
-        # The copy waits for the GPU. Another thread can do that, and leave the event loop free.
-        fetched: Array = await asyncio.to_thread(on_cpu, array)
-        return fetched
 
     def _item(self, python_type: str) -> Any:
         array = self._elements()

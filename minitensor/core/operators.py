@@ -45,7 +45,7 @@ class Operators:
         """The type of the elements."""
         raise NotImplementedError
 
-    def _partner(self, other: TensorLike) -> Tensor:
+    def _convert_other(self, other: TensorLike) -> Tensor:
         return mt.ops.conversion.convert_like(other, self.dtype)
 
     def __getitem__(self, key: Any) -> Tensor:
@@ -61,7 +61,7 @@ class Operators:
         return mt.add(self, other, "add")
 
     def __radd__(self, other: TensorLike) -> Tensor:
-        return mt.add(self._partner(other), self, "add")
+        return mt.add(self._convert_other(other), self, "add")
 
     def __sub__(self, other: TensorLike) -> Tensor:
         return mt.subtract(self, other, "sub")
@@ -103,7 +103,7 @@ class Operators:
         return mt.matmul(self, other, name="matmul")
 
     def __rmatmul__(self, other: TensorLike) -> Tensor:
-        return mt.matmul(self._partner(other), self, name="matmul")
+        return mt.matmul(self._convert_other(other), self, name="matmul")
 
     def __neg__(self) -> Tensor:
         return mt.negative(self)

@@ -7,6 +7,7 @@ have gaps. A `Spec` describes both, so one rule can check an op in either mode.
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeGuard
 
 from minitensor.core.dtypes import FROM_NUMPY, Array, DType
@@ -19,6 +20,7 @@ MAX_RANK = 32
 MAX_ELEMENTS = 2**36
 
 
+@dataclass(slots=True, eq=False)
 class Spec:
     """A shape, a dtype, and the elements as far as they are known.
 
@@ -26,12 +28,9 @@ class Spec:
     integer tensor, such as a shape, may have an array with None in place of each unknown element.
     """
 
-    __slots__ = ("dtype", "shape", "value")
-
-    def __init__(self, shape: Shape, dtype: DType, value: Any = None) -> None:
-        self.shape = shape
-        self.dtype = dtype
-        self.value = value
+    shape: Shape
+    dtype: DType
+    value: Any = None
 
     @staticmethod
     def of(array: Array) -> Spec:

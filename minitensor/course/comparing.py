@@ -10,11 +10,8 @@ from typing import Any
 import numpy as np
 
 from minitensor.autodiff.variable import Variable
-from minitensor.core import nest
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Operand, TensorShape, nest
 from minitensor.core.errors import ConversionError
-from minitensor.core.operand import Operand
-from minitensor.core.tensor_shape import TensorShape
 from minitensor.explain.callers import Line
 from minitensor.ops.ragged.ragged_tensor import RaggedTensor
 from minitensor.viz.drawing.lettering import count

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from minitensor.core.dtypes import DType
+from minitensor.core import DType
 from minitensor.explain.callers import Line
 
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM")

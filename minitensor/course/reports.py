@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from minitensor.core.dispatch import quietly
+from minitensor.core.floats import quietly
 from minitensor.course.comparing import Outcome, compare, has_elements, mismatches
 from minitensor.explain.callers import Line
 from minitensor.viz.drawing import grids, lettering, svg

@@ -12,16 +12,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minitensor.core import dtypes, nest
+from minitensor.core import Operand, dtypes, nest
 from minitensor.core.context import context
 from minitensor.core.errors import ShapeError, UnimplementedError
-from minitensor.core.operand import Operand
 from minitensor.ops.conversion import as_integer, as_tensor
 from minitensor.ops.ragged.ragged_tensor import RaggedTensor
 from minitensor.ops.shapes.joining import stack
 from minitensor.ops.shapes.reshaping import identity
 from minitensor.runtime import gpu
-from minitensor.runtime.devices import made_on_cpu
+from minitensor.runtime.blocks import made_on_cpu
 from minitensor.state.generator import Generator, make_generator
 
 AUTOTUNE = -1

@@ -4,7 +4,7 @@ from importlib import resources as _resources
 
 import numpy as _np
 
-from minitensor.core.dtypes import Array as _Array
+from minitensor.core import Array as _Array
 
 __all__ = ["digits", "mnist_5k", "python_reference"]
 

@@ -9,6 +9,9 @@ import warnings
 from types import FrameType, TracebackType
 from typing import NamedTuple
 
+from minitensor.core.context import context
+from minitensor.core.errors import OpError, TeachingWarning
+
 # Not with pathlib, whose import would add a twentieth to that of the library.
 _LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -61,6 +64,27 @@ def learners_line() -> Line:
     return Line(frame.f_code.co_filename, frame.f_lineno)
 
 
+def current_line() -> Line:
+    """The line of the learner's that the next op is for."""
+    line: Line = context.line or learners_line()
+    return line
+
+
 def warn(warning: Warning) -> None:
     """Issue a warning at the line from which the library was called."""
     warnings.warn(warning, stacklevel=_learners_frame()[1])
+
+
+def teach(message: str) -> None:
+    """Issue a `TeachingWarning` at the learner's line."""
+    warn(TeachingWarning(message))
+
+
+def _render_traceback(error: OpError) -> list[str]:
+    """Show the learner's lines only. `%debug` still reaches the rest."""
+    formatter = sys.modules["IPython"].get_ipython().InteractiveTB
+    traceback = without_library(error.__traceback__)
+    return list(formatter.structured_traceback(type(error), error, traceback))
+
+
+OpError._render_traceback_ = _render_traceback  # type: ignore[attr-defined]  # IPython calls it

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from minitensor.autodiff.sweep import Totals, steps_from
 from minitensor.autodiff.variable import Variable
-from minitensor.core import nest
+from minitensor.core import Operand, Step, nest
 from minitensor.core.dtypes import INEXACT
-from minitensor.core.errors import teach
-from minitensor.core.op import Step
-from minitensor.core.operand import Operand
+from minitensor.explain.callers import teach
+from minitensor.explain.notes import COPIED_AT, STEPPED_FROM
 
 
 class Break(NamedTuple):
@@ -21,10 +22,29 @@ class Break(NamedTuple):
     on_purpose: bool = False
 
 
+def warn_of_none(
+    tape: Any, sources: Any, gradients: Sequence[Any], targets: list[Any], totals: Totals
+) -> None:
+    """Say why a tape has found no gradient for some of these sources."""
+    for source in without_gradient(sources, gradients):
+        warn_about(source, why_none(tape, source, targets, totals))
+
+
+def why_none(tape: Any, source: Operand, targets: list[Any], totals: Totals) -> Break:
+    """The first cause that holds."""
+    if wrong_dtype := why_not_float(source, targets):
+        return wrong_dtype
+    if id(source) not in tape.watched:
+        return why_unwatched(source, tape._watch_accessed_variables)
+    if targets and tape._closed_at and all(x.id > tape._closed_at for x in targets):
+        return Break(
+            "The target's last op ran after the tape's with block had closed. Move it inside."
+        )
+    return why_cut(tape.steps, source, targets, totals) or why_lost(tape.steps, source)
+
+
 def without_gradient(sources: Any, gradients: Sequence[Any]) -> list[Operand]:
     """The first few sources that have no gradient. A ragged tensor's row splits need none."""
-    if all(gradient is not None for gradient in gradients):
-        return []
     composites = [x for x in nest.flatten(sources, whole=True) if isinstance(x, nest.Composite)]
     splits = {id(part) for x in composites for part in nest.flatten(x)[1:]}
     pairs = zip(nest.flatten(sources), gradients, strict=True)
@@ -56,7 +76,7 @@ def why_unwatched(source: Operand, watches_variables: bool) -> Break:
         "It is a plain tensor, which the tape never watched. Call tape.watch(x) before the ops "
         "that use it, or make it an mt.Variable."
     )
-    if name := getattr(source, "_stepped_from", None):
+    if name := STEPPED_FROM.read(source):
         cause += (
             f" It was computed from the Variable {name!r}: `w = w - step` rebinds the name to a "
             "tensor, while w.assign_sub(step) keeps the Variable."
@@ -77,11 +97,16 @@ def why_cut(
     steps: Sequence[Step],
     source: Operand,
     targets: Sequence[Operand],
-    dead_ends: Sequence[tuple[Step, Operand]],
+    totals: Totals,
 ) -> Break | None:
     """The cause, if ops do lead from the source to the target, but one of them has no gradient."""
     after = _descendants(steps, source)
-    cuts = [step for step, x in dead_ends if id(x) in after]
+    cuts = [  # the steps that were given a gradient, and passed none on
+        step
+        for step, wanted in reversed(steps_from([source], steps))
+        if any(id(out) in totals for out in step.outputs)
+        and any(id(x) not in totals for x in itertools.compress(step.inputs, wanted))
+    ]
     for step in cuts:
         if step.op.type in ("StopGradient", "CustomGradient"):
             return Break(f"{step.op.type} lets no gradient through.", step, on_purpose=True)
@@ -111,9 +136,9 @@ def why_lost(steps: Sequence[Step], source: Operand) -> Break:
                 step,
             )
     for x in reversed(after.values()):
-        if x._left_at is not None:
+        if line := COPIED_AT.read(x):
             return Break(
-                f"A recorded tensor became a NumPy array or a Python number at {x._left_at}\nThe "
+                f"A recorded tensor became a NumPy array or a Python number at {line}\nThe "
                 "tape cannot follow it from there. If the target is computed from that, use mt's "
                 "ops in place of NumPy's.",
                 next((step for step in steps if any(out is x for out in step.outputs)), None),
@@ -137,4 +162,5 @@ def _has_float_from(step: Step, tensors: dict[int, Operand]) -> bool:
 
 
 def _name(step: Step) -> str:
-    return step.op.type if step.line is None else f"{step.op.type} ({step.line})"
+    line = getattr(step.gradient_scope, "line", None)
+    return f"{step.op.type} ({line})" if line else step.op.type

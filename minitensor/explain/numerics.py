@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
+from minitensor.core import Array, Op, Spec
 from minitensor.core.context import Context, context
-from minitensor.core.dtypes import INEXACT
 from minitensor.core.errors import NumericsError
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec
+from minitensor.core.op import GradientScope
+from minitensor.explain.callers import current_line
+from minitensor.ops.checks import describe_non_finite
+from minitensor.runtime.eager import Wrapper
+from minitensor.runtime.origins import Origin
 
 _SAFE_INPUT = (
     "Make the input safe, not the output: mt.where does not help afterwards, because both of its "
@@ -42,11 +43,28 @@ def enable_check_numerics() -> None:
     >>> mt.debugging.disable_check_numerics()
     """
     Context.check_numerics = True
+    Checking.switch("enabled", True)
 
 
 def disable_check_numerics() -> None:
     """Undo `enable_check_numerics`."""
     Context.check_numerics = False
+    Checking.switch("enabled", False)
+
+
+class Checking(Wrapper):
+    """Looks at the outputs of every op."""
+
+    depth = 2
+
+    def _gradient_scope(self, op: Op) -> GradientScope:
+        return Origin(op.type, context.device, current_line())
+
+    def compute(self, op: Op, inputs: Sequence[Spec]) -> list[Array]:
+        outputs = self.inner.compute(op, inputs)
+        if context.check_numerics:
+            check_outputs(op, inputs, list(map(Spec.of, outputs)))
+        return outputs
 
 
 def check_outputs(op: Op, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> None:
@@ -54,18 +72,9 @@ def check_outputs(op: Op, inputs: Sequence[Spec], outputs: Sequence[Spec]) -> No
     problem = next(filter(None, map(describe_non_finite, outputs)), None)
     if problem is None or not inputs:  # a constant may hold them on purpose
         return
-    line = context.current_line()
+    line = current_line()
     culprit = f"The gradient of {line.gradient_of}" if line.gradient_of else op.type
     message = f"{culprit} gave {problem}, at {line._replace(gradient_of='')}"
     if inherited := next(filter(None, map(describe_non_finite, inputs)), None):
         raise NumericsError(f"{message}\nIts input had {inherited} already. Check the data.")
     raise NumericsError(f"{message}\n{_ADVICE.get(line.gradient_of or op.type, '')}".rstrip())
-
-
-def describe_non_finite(x: Spec) -> str | None:
-    """Say how many elements are NaN or infinite, if any are."""
-    if x.dtype not in INEXACT or np.isfinite(x.value).all():
-        return None
-    counts = {"NaN": np.isnan(x.value).sum(), "infinity": np.isinf(x.value).sum()}
-    found = " and ".join(f"{kind} in {count}" for kind, count in counts.items() if count)
-    return f"{found} of {x.value.size} elements"

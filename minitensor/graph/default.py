@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar, cast
 
-from minitensor.core import nest
+from minitensor.core import Operand, graph_for, nest
 from minitensor.core.context import Context, context
-from minitensor.core.dispatch import graph_for
-from minitensor.core.operand import Operand
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation
 from minitensor.graph.placeholders import NoOp

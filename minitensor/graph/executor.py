@@ -1,24 +1,28 @@
 """Running a graph: find the nodes that are needed, and execute them from oldest to newest.
 
 The finding is done once, in a `Plan`, which numbers the tensors. A run keeps their values in a
-list, and calls the same `execute` as eager mode.
+list, and has the eager mode compute each.
 """
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
+from minitensor.core import Array, Op, Spec
 from minitensor.core.context import context
-from minitensor.core.dispatch import execute, quietly
 from minitensor.core.errors import InvalidArgumentError, NumericsError, OpError, ShapeError
-from minitensor.core.op import Op
-from minitensor.core.spec import MAX_RANK, Spec, compatible
+from minitensor.core.floats import quietly
+from minitensor.core.spec import MAX_RANK, compatible
 from minitensor.graph.nodes import Operation, SymbolicTensor, ancestors
 from minitensor.graph.placeholders import Placeholder
 from minitensor.ops.creation import Const
 from minitensor.runtime import devices
+from minitensor.runtime.placement import Placing
+
+_NO_BLOCK = nullcontext()
 
 
 class Task(NamedTuple):
@@ -48,6 +52,7 @@ class Plan:
         _check_fed(nodes, [*fetches, *targets], feeds)
         used = {id(x) for node in nodes for x in node.inputs} | set(map(id, fetches))
 
+        self._names_a_device = any(x.requested_device not in (None, devices.CPU) for x in nodes)
         self.tasks: list[Task] = []
         self._start: list[Any] = [None] * len(feeds)
         self._constants: dict[int, Operation] = {}
@@ -73,9 +78,13 @@ class Plan:
         for place in last_user.keys() - self.results:
             last_user[place].last_uses.append(place)
 
+    def placing(self) -> AbstractContextManager[None]:
+        """A block to run in, so that the nodes get the devices that they ask for."""
+        return Placing.switched_on() if self._names_a_device else _NO_BLOCK
+
     def start(self, feeds: Sequence[Spec]) -> list[Any]:
         """The list of values before any task has run."""
-        start = self._placed_start() if devices.in_use else self._start
+        start = self._placed_start() if Placing.is_on() else self._start
         return [*feeds, *start[len(feeds) :]]
 
     def _placed_start(self) -> list[Any]:
@@ -93,11 +102,12 @@ class Plan:
         self, feeds: Sequence[Spec], perform: Callable[[Task, list[Any]], None] | None = None
     ) -> list[Spec]:
         """Run the tasks one after another. `perform` may wrap `run_task`, to watch them."""
-        values, perform = self.start(feeds), perform or run_task
-        for task in self.tasks:
-            perform(task, values)
-            for place in task.last_uses:
-                values[place] = None
+        with self.placing():
+            values, perform = self.start(feeds), perform or run_task
+            for task in self.tasks:
+                perform(task, values)
+                for place in task.last_uses:
+                    values[place] = None
         return [values[place] for place in self.results]
 
 
@@ -109,12 +119,13 @@ def _may_be_a_shape(constant: Spec) -> bool:
 def run_task(task: Task, values: list[Any]) -> None:
     """Execute one node, and store its outputs."""
     node, op, inputs, outputs, _, verify = task
+    specs = [values[place] for place in inputs]
     try:
         if node.requested_device or context.check_numerics:
             with context.override(line=node.line, device=node.requested_device or context.device):
-                results = execute(op, [values[place] for place in inputs])
+                results = context.eager.compute(op, specs)
         else:
-            results = execute(op, [values[place] for place in inputs])
+            results = context.eager.compute(op, specs)
         if verify:
             _verify_shapes(node, results)
     except NumericsError:
@@ -123,7 +134,7 @@ def run_task(task: Task, values: list[Any]) -> None:
         name_the_node(error, node)
         raise
     for i, place in enumerate(outputs):
-        values[place] = results[i]
+        values[place] = Spec.of(results[i])
 
 
 def name_the_node(error: OpError, node: Operation) -> None:
@@ -131,7 +142,7 @@ def name_the_node(error: OpError, node: Operation) -> None:
     error.args = (f"{error}\nIn the node {node.name!r}, made at {node.line}",)
 
 
-def _verify_shapes(node: Operation, results: list[Spec]) -> None:
+def _verify_shapes(node: Operation, results: list[Array]) -> None:
     for x, result in zip(node.outputs, results, strict=True):
         if not compatible(x.spec.shape, result.shape):
             raise ShapeError(

@@ -8,25 +8,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from minitensor.autodiff.sweep import DeadEnds, backpropagate
-from minitensor.autodiff.tape import (
-    UnconnectedGradients,
-    fill_with_zeros,
-    flatten_seeds,
-    wants_zeros,
-)
+from minitensor.autodiff.seeds import flatten_seeds
+from minitensor.autodiff.sweep import backpropagate, gradient_of
+from minitensor.autodiff.tape import UnconnectedGradients, fill_with_zeros, wants_zeros
 from minitensor.autodiff.variable import link_variable
-from minitensor.core import nest
+from minitensor.core import Operand, Step, Tensor, nest
 from minitensor.core.context import context
-from minitensor.core.op import Step
-from minitensor.core.operand import Operand
-from minitensor.core.tensor import Tensor
 from minitensor.explain import missing
 from minitensor.graph.graph import Graph
-from minitensor.graph.nodes import ancestors
+from minitensor.graph.nodes import Operation, ancestors
 from minitensor.graph.stale import foreign_error
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_tensor
+from minitensor.runtime.origins import Origin
 
 
 @composite("gradients")
@@ -55,22 +49,22 @@ def gradients(
     targets = [_own(context.graph, as_tensor(y), given) for y in nest.flatten(ys)]
     sources = [_own(context.graph, x, given) for x in nest.flatten(xs)]
     stopped = set(map(id, nest.flatten(stop_gradients)))
-    steps = [
-        link_variable(
-            Step(node.primitive, node.inputs, node.outputs, node.line, node.requested_device)
-        )
-        for node in ancestors(targets, stop=lambda x: id(x) in stopped)
-    ]
-    dead_ends: DeadEnds = []
-    found = backpropagate(steps, targets, flatten_seeds(grad_ys, len(targets)), sources, dead_ends)
+    steps = list(map(_as_step, ancestors(targets, stop=lambda x: id(x) in stopped)))
+    totals = backpropagate(steps, targets, flatten_seeds(grad_ys, targets), sources)
+    found = [gradient_of(source, totals) for source in sources]
     if zeros:
         return fill_with_zeros(found, sources)
     for source in missing.without_gradient(xs, found) if stop_gradients is None else []:
         # A graph has no tape to forget, so a source that is merely unused needs no warning.
         cause = missing.why_not_float(source, targets)
-        if cause := cause or missing.why_cut(steps, source, targets, dead_ends):
+        if cause := cause or missing.why_cut(steps, source, targets, totals):
             missing.warn_about(source, cause)
     return found
+
+
+def _as_step(node: Operation) -> Step:
+    origin = Origin(node.type, node.requested_device, node.line)
+    return link_variable(Step(node.primitive, node.inputs, node.outputs, origin))
 
 
 def _own(graph: Graph, x: Any, others: list[Any]) -> Any:

@@ -1,6 +1,6 @@
 """The Graph: a list of nodes, with the rules for naming them.
 
-While a graph is being built, the dispatcher hands each op to `_add` and does not run it. `_add`
+While a graph is being built, it is the dispatcher's mode, and makes a node of each op. `_add`
 calls the same `infer` that eager mode does, so a mistake is reported at the line that makes it.
 """
 
@@ -15,22 +15,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
+from minitensor.core import Op, Spec, Tensor
 from minitensor.core.context import context
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
+from minitensor.core.op import GradientScope
+from minitensor.explain.callers import current_line
+from minitensor.explain.notes import READ_FROM
 from minitensor.graph.nodes import GraphDef, Operation, SymbolicTensor
 from minitensor.graph.stale import foreign_error
 from minitensor.graph.static_values import with_static_value
 from minitensor.ops.creation import Const
-from minitensor.runtime import devices
-from minitensor.runtime.storage import hold
+from minitensor.runtime import blocks
+from minitensor.runtime.origins import Origin
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*")
 _graph_numbers = itertools.count()
 
 
-class _Surroundings(threading.local):
+class _Blocks(threading.local):
     """What the `with` blocks around a new node say."""
 
     scope: str = ""
@@ -57,7 +58,7 @@ class Graph:
         self.nodes: list[Operation] = []
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
-        self._around = _Surroundings()
+        self._around = _Blocks()
         self._lock = threading.RLock()
         self._finalized = False
         self._variables: list[Any] = []
@@ -130,7 +131,7 @@ class Graph:
 
     def device(self, device_name_or_function: str | None) -> AbstractContextManager[None]:
         """Ask for a device for the nodes of a `with` block, as `mt.device` does."""
-        return devices.device(device_name_or_function)
+        return blocks.device(device_name_or_function)
 
     def _as_nodes(self, items: Iterable[Any]) -> list[Operation]:
         nodes: list[Any] = [getattr(item, "op", item) for item in items]
@@ -159,6 +160,12 @@ class Graph:
                 self._name_counts[full.lower()] += 1
             self._name_counts[unique.lower()] = 1
         return unique
+
+    def _run(self, op: Op, inputs: Sequence[Tensor], name: str | None) -> Sequence[Tensor]:
+        return list(self._add(op, inputs, name).outputs)
+
+    def _gradient_scope(self, op: Op) -> GradientScope:
+        return Origin(op.type, context.device, current_line())
 
     def _add(self, op: Op, inputs: Sequence[Tensor], name: str | None) -> Operation:
         """Check an op, and make a node of it."""
@@ -193,7 +200,7 @@ class Graph:
     def _append(self, op: Op, inputs: Any, name: str, specs: Sequence[Spec]) -> Operation:
         waits = list(self._around.control_inputs)
         with self._lock:
-            index, line = len(self.nodes), context.current_line()
+            index, line = len(self.nodes), current_line()
             node = Operation(self, name, inputs, waits, [], op, index, line, context.device)
             node.outputs += [SymbolicTensor(node, i, spec) for i, spec in enumerate(specs)]
             self.nodes.append(node)
@@ -205,7 +212,8 @@ class Graph:
         if id(x) not in self.captures:
             op = self._stand_in(x)
             spec = Spec(x.spec.shape, x.dtype, op.value) if isinstance(op, Const) else x.spec
-            hold(self, x)
+            if context.scope is not None:
+                context.scope.holders.add(self)
             with self.name_scope(None), self.control_dependencies(None):
                 node = self._append(op, (), self._unique_name(name), [spec])
             self.captures[id(x)] = x, node.outputs[0]
@@ -215,7 +223,7 @@ class Graph:
         return Const(x._host_array)
 
     def _check_variables(self, op: Op, inputs: Sequence[Tensor]) -> None:
-        eager = [x._read_from for x in inputs if x.owner is None and x._read_from]
+        eager = [name for x in inputs if x.owner is None and (name := READ_FROM.read(x))]
         for variable in op.variables:
             if variable.owner is None:
                 eager.append(variable.name)

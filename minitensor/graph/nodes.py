@@ -11,17 +11,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, TensorShape
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
 from minitensor.core.errors import NoValueError, OperatorNotAllowedInGraphError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, is_known, merge_shapes
-from minitensor.core.tensor import Tensor
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.core.operand import next_id
+from minitensor.core.spec import is_known, merge_shapes
 from minitensor.explain.callers import Line
 from minitensor.runtime.devices import Device
-from minitensor.runtime.storage import next_id
 
 if TYPE_CHECKING:
     from minitensor.graph.graph import Graph
@@ -52,7 +48,6 @@ class GraphDef:
         return "".join(f"node {{\n{textwrap.indent(str(node), '  ')}}}\n" for node in self.node)
 
 
-@dataclass(eq=False, repr=False)
 class Operation:
     """A node of a graph: an op, the tensors that go into it, and the tensors that come out.
 
@@ -62,15 +57,23 @@ class Operation:
     (<mt.Operation 'add' type=AddV2>, ['Const:0', 'Const_1:0'])
     """
 
-    graph: Graph
-    name: str
-    inputs: tuple[SymbolicTensor, ...]
-    control_inputs: list[Operation]  # nodes that must run first, though they pass no value
-    outputs: list[SymbolicTensor]
-    primitive: Op
-    position: int  # a node's inputs are always older than the node, so this is an order to run in
-    line: Line
-    requested_device: Device | None  # None leaves it to whoever runs the graph
+    __slots__ = ("__dict__", "control_inputs", "graph", "inputs", "name", "outputs")
+
+    def __init__(
+        self,
+        graph: Graph,
+        name: str,
+        inputs: tuple[SymbolicTensor, ...],
+        control_inputs: list[Operation],  # nodes that must run first, though they pass no value
+        outputs: list[SymbolicTensor],
+        _op: Op,
+        _index: int,  # a node's inputs are older than the node, so this is an order to run in
+        _line: Line,
+        _device: Device | None,  # None leaves it to whoever runs the graph
+    ) -> None:
+        self.graph, self.name, self.inputs, self.outputs = graph, name, inputs, outputs
+        self.control_inputs, self.primitive, self.position = control_inputs, _op, _index
+        self.line, self.requested_device = _line, _device
 
     @property
     def device(self) -> str:
@@ -122,7 +125,7 @@ class SymbolicTensor(Tensor):
         return self.op.graph
 
     @property
-    def device(self) -> str:
+    def device(self) -> str:  # type: ignore[override]
         """The device that was asked for its node. Where it really runs is settled in each run."""
         return self.op.device
 
@@ -142,7 +145,7 @@ class SymbolicTensor(Tensor):
         self.graph.asserted_shapes.add(id(self))
 
     @property
-    def _array(self) -> NoReturn:
+    def _array(self) -> NoReturn:  # type: ignore[override]
         advice = (
             "Return it from the traced function and look at it outside, or use mt.print."
             if self.graph.session_graph is None

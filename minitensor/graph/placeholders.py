@@ -1,18 +1,13 @@
-"""The ops that make sense only in a graph: stand-ins for values to be fed later, and an empty node."""
+"""Ops that make sense only in a graph: placeholders for values to be fed, and an empty node."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType, as_dtype
+from minitensor.core import Array, DType, Op, Spec, Tensor, TensorLike, TensorShape, apply, as_dtype
 from minitensor.core.errors import InvalidArgumentError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, merge_shapes
-from minitensor.core.tensor import Tensor
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.core.spec import Shape, merge_shapes
 from minitensor.ops.conversion import as_tensor
 
 
@@ -20,8 +15,6 @@ from minitensor.ops.conversion import as_tensor
 class Placeholder(Op):
     shape: Shape
     dtype: DType
-
-    foldable = False
 
     def forward(self) -> NoReturn:
         raise InvalidArgumentError("A placeholder has no value of its own. It must be fed.")
@@ -45,8 +38,6 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
 @dataclass(frozen=True)
 class PlaceholderWithDefault(Op):
     shape: Shape
-
-    foldable = False
 
     def forward(self, input: Array) -> Array:
         return input

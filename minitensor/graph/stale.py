@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from minitensor.core.context import context
+from minitensor.explain.callers import current_line
 from minitensor.graph.nodes import ancestors
 
 _CURES = {
@@ -98,7 +98,7 @@ def _part(role: str, title: str, item: Any) -> _Part:
 
 def _source(item: Any) -> Any:
     """`item`, or what it was made from if this very line made it, as it does `2 * old`."""
-    line = context.current_line()
+    line = current_line()
     if _node(item).line != line:
         return item
     for node in reversed(ancestors([], [_node(item)])):

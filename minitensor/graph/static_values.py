@@ -11,19 +11,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from minitensor.core import Op, Spec, Tensor
 from minitensor.core.context import context
-from minitensor.core.dispatch import execute, quietly
 from minitensor.core.errors import OpError
-from minitensor.core.op import Op
-from minitensor.core.spec import MAX_RANK, Spec, is_known
-from minitensor.core.tensor import Tensor
+from minitensor.core.floats import quietly
+from minitensor.core.spec import MAX_RANK, is_known
 from minitensor.graph.nodes import has_value
+from minitensor.graph.placeholders import Placeholder, PlaceholderWithDefault
+from minitensor.ops.indexing.subscripts import StridedSlice
+from minitensor.ops.random.sampling import StatelessRandom
+from minitensor.ops.shapes.joining import ConcatV2, Pack
+from minitensor.ops.shapes.reshaping import Identity
+from minitensor.runtime.eager import execute
 from minitensor.runtime.placement import on_cpu
+
+# These only move elements about, so they can run on a shape with unknown sizes in it.
+_MOVE_ELEMENTS = (Identity, Pack, ConcatV2, StridedSlice)
+
+
+def is_foldable(op: Op) -> bool:
+    """Whether a graph may work out its value in advance, given inputs that are known."""
+    is_special = isinstance(op, Placeholder | PlaceholderWithDefault | StatelessRandom)
+    return not (op.stateful or is_special or hasattr(op, "bodies"))
 
 
 def with_static_value(op: Op, inputs: Sequence[Tensor], out: Spec) -> Spec:
     """Add to the spec of an op's one output whatever is known of its elements."""
-    if not out.dtype.is_integer or not _is_small(out) or op.stateful or not op.foldable:
+    if not out.dtype.is_integer or not _is_small(out) or not is_foldable(op):
         return out
     value = on_cpu(out.value) if out.value is not None else _compute(op, inputs)
     if value is not None and None not in value.ravel().tolist():
@@ -44,7 +58,7 @@ def _compute(op: Op, inputs: Sequence[Tensor]) -> np.ndarray | None:
         if all(map(has_value, inputs)):
             with context.override(device=None, log_placement=False):
                 return np.asarray(on_cpu(execute(op, specs)[0].value))
-        if op.moves_elements:
+        if isinstance(op, _MOVE_ELEMENTS):
             return np.asarray(op.forward(*map(_with_gaps, specs)), object)
     except (OpError, TypeError):
         pass  # a division by zero, which is the run's to report, or an index that is unknown

@@ -10,7 +10,7 @@ from typing import Any
 import minitensor as mt
 from minitensor.core import nest
 from minitensor.data.dataset import kept_on_cpu
-from minitensor.runtime.devices import made_on_cpu
+from minitensor.runtime.blocks import made_on_cpu
 
 
 def as_tensors(data: Any) -> Any:

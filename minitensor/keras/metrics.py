@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import minitensor as mt
-from minitensor.core.operand import TensorLike
+from minitensor.core import TensorLike
 from minitensor.explain.absent import explain_absent
 from minitensor.keras import losses
 from minitensor.keras._names import look_up

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import minitensor as mt
-from minitensor.core.operand import TensorLike
+from minitensor.core import TensorLike
 from minitensor.explain.absent import explain_absent
 from minitensor.keras import update_rules
 from minitensor.keras._names import look_up
-from minitensor.runtime import devices
+from minitensor.runtime.placement import Placing
 
 __all__ = ["SGD", "Adam", "Optimizer", "RMSprop", "get"]
 __getattr__ = explain_absent(__name__)
@@ -93,7 +93,7 @@ class Optimizer:
         self._iterations.assign_add(1)
         for gradient, x in zip(self._clip([g for g, _ in pairs]), variables, strict=True):
             with x._on_own_device():  # so that only the gradient has to travel, and only once
-                gradient = mt.identity(gradient) if devices.in_use else gradient
+                gradient = mt.identity(gradient) if Placing.is_on() else gradient
                 rate = mt.cast(self._rate, x.dtype)
                 if self.weight_decay:
                     x.assign_sub(x * self.weight_decay * rate)

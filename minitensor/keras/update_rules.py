@@ -6,7 +6,7 @@ The rules assign nothing, so Keras's optimizers and version 1's can share them.
 from __future__ import annotations
 
 import minitensor as mt
-from minitensor.core.operand import TensorLike
+from minitensor.core import TensorLike
 
 
 def momentum(

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dispatch import quietly
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
+from minitensor.core.floats import quietly
 from minitensor.kernels.threads import in_bands
 
 MIN_ELEMENTS = 2**19  # on fewer, the Python in this file would cost more than it can save

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from minitensor.core.dispatch import quietly
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
+from minitensor.core.floats import quietly
 from minitensor.kernels.threads import PRODUCTS_PER_ELEMENT, in_bands
 
 # In multiplications. BLAS leaves a small product on one thread by itself. A large one takes a core

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numba.core.registry import cpu_target
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.kernels.jit import in_one_layout, kernel
 from minitensor.kernels.lanes import load, multiply_add, store, zeros
 from minitensor.kernels.threads import PRODUCTS_PER_ELEMENT, in_bands

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.kernels import vector_math
 from minitensor.kernels.jit import in_one_layout, kernel
 from minitensor.kernels.threads import in_bands

@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.kernels.cache import DiskCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.kernels.jit import kernel
 from minitensor.kernels.threads import in_bands
 from minitensor.kernels.vector_math import maximum

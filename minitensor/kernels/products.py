@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.kernels.jit import inline
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.kernels.jit import in_one_layout, inline, kernel
 from minitensor.kernels.threads import in_bands
 from minitensor.kernels.vector_math import accumulate, exp, from_key, sort_key

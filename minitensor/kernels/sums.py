@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.kernels.jit import in_one_layout, kernel
 from minitensor.kernels.threads import in_bands
 from minitensor.kernels.vector_math import accumulate

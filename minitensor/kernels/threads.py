@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 
 # Work is counted in elements of a softmax, each of which takes about a nanosecond. To wake a thread
 # and to wait for it takes as long as 100,000 of them.

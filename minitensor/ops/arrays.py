@@ -12,20 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dtypes import Array, DType
+from minitensor.core import Array, DType, Operand, TensorShape, dtypes
 from minitensor.core.errors import (
     ConversionError,
     InvalidArgumentError,
     ResourceExhaustedError,
     ShapeError,
-    teach,
 )
 from minitensor.core.nest import Composite
-from minitensor.core.operand import Operand
 from minitensor.core.spec import MAX_RANK, check_rank, check_size
-from minitensor.core.tensor import show_briefly
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.explain.callers import teach
+from minitensor.explain.reprs import show_briefly
 from minitensor.ops.dataframes import is_table, table_to_array
 
 _PYTHON_DTYPES: dict[type, DType] = {

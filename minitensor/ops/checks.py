@@ -9,17 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+import numpy as np
+
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, TensorShape, apply
+from minitensor.core.dtypes import INEXACT
 from minitensor.core.errors import InvalidArgumentError, ShapeError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, merge_shapes
-from minitensor.core.tensor import Tensor
-from minitensor.core.tensor_shape import TensorShape
-from minitensor.explain.numerics import describe_non_finite
+from minitensor.core.spec import Shape, merge_shapes
 from minitensor.ops.conversion import as_float, as_tensor
-from minitensor.ops.elementwise.base import elementwise
+from minitensor.ops.overloads import elementwise
 
 
 class Check(Op):
@@ -106,3 +103,12 @@ def check_numerics(tensor: TensorLike, message: str, name: str | None = None) ->
     mt.Tensor([1.], shape=(1,), dtype=float32)
     """
     return apply(CheckNumerics(message), as_float(tensor, "check_numerics"), name=name)
+
+
+def describe_non_finite(x: Spec) -> str | None:
+    """Say how many elements are NaN or infinite, if any are."""
+    if x.dtype not in INEXACT or np.isfinite(x.value).all():
+        return None
+    counts = {"NaN": np.isnan(x.value).sum(), "infinity": np.isinf(x.value).sum()}
+    found = " and ".join(f"{kind} in {count}" for kind, count in counts.items() if count)
+    return f"{found} of {x.value.size} elements"

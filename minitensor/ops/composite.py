@@ -7,10 +7,8 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
-from minitensor.core import nest
+from minitensor.core import Operand, graph_for, nest
 from minitensor.core.context import context
-from minitensor.core.dispatch import graph_for
-from minitensor.core.operand import Operand
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -12,14 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dtypes import DType
+from minitensor.core import (
+    DType,
+    EagerTensor,
+    Operand,
+    Tensor,
+    TensorLike,
+    TensorShape,
+    dtypes,
+    graph_for,
+    wrong_dtype,
+)
+from minitensor.core.dtype_errors import TEXT_ADVICE
 from minitensor.core.errors import ConversionError, DTypeError
-from minitensor.core.op import TEXT_ADVICE, wrong_dtype
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import EagerTensor, Tensor, show_briefly
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.core.nest import Composite
+from minitensor.explain.reprs import show_briefly
 from minitensor.ops.arrays import HoldsTensorError, to_array
 
 
@@ -35,7 +42,7 @@ def as_tensor(value: TensorLike, dtype: DType | None = None) -> Tensor:
     if isinstance(value, TensorShape):
         return as_shape(value) if dtype is None else as_tensor(value.as_list(), dtype)
     try:
-        return EagerTensor(Spec.of(to_array(value, dtype)))
+        return EagerTensor(to_array(value, dtype))
     except HoldsTensorError as found:
         inner_dtype = found.dtype
     # Imported late, because `joining` needs this module in order to load.
@@ -67,8 +74,6 @@ def convert_like(value: TensorLike, dtype: DType) -> Tensor:
 
 def convert_together(*values: TensorLike) -> list[Tensor]:
     """Convert values that must share a dtype: that of the first tensor, or else the first value."""
-    if len(values) == 2 and type(values[0]) is type(values[1]) is EagerTensor:  # the usual case
-        return [*values]
     for value in values:
         if isinstance(value, Operand):
             dtype = value.spec.dtype
@@ -83,6 +88,18 @@ def convert_in_order(first: TensorLike, *others: TensorLike) -> list[Tensor]:
     """
     tensor = as_tensor(first)
     return [tensor, *[convert_like(other, tensor.spec.dtype) for other in others]]
+
+
+def convert_for_add(*values: TensorLike) -> list[Tensor]:
+    """TensorFlow lets `add(1, floats)` through in a graph, but not eagerly."""
+    x, y = values
+    is_strict = not isinstance(x, Operand) and isinstance(y, Operand) and not graph_for([y])
+    return convert_in_order(x, y) if is_strict else convert_together(x, y)
+
+
+def as_tensor_or_composite(value: TensorLike, dtype: DType | None = None) -> Any:
+    """Like `as_tensor`, but a value of several tensors, such as a ragged one, stays as it is."""
+    return value if isinstance(value, Composite) else as_tensor(value, dtype)
 
 
 def convert_with_hint(value: TensorLike, hint: DType) -> Tensor:
@@ -121,7 +138,7 @@ def as_shape(shape: TensorLike) -> Tensor:
                 "graph runs: use mt.shape(x)[0], or let reshape work one size out with -1."
             )
         if all(type(size) is int and abs(size) < 2**31 for size in shape):
-            return EagerTensor(Spec.of(np.array(shape, np.int32)))
+            return EagerTensor(np.array(shape, np.int32))
     tensor = as_tensor(shape)
     if tensor.dtype.is_floating and tensor.spec.shape != (0,):
         raise DTypeError(

@@ -8,31 +8,35 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
+from minitensor.core import (
+    Array,
+    DType,
+    Op,
+    Operand,
+    Spec,
+    Tensor,
+    TensorLike,
+    TensorShape,
+    apply,
+    as_dtype,
+    dtypes,
+    wrong_dtype,
+)
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType, as_dtype
 from minitensor.core.errors import ConversionError, DTypeError, InvalidArgumentError, ShapeError
-from minitensor.core.op import Op, wrong_dtype
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import Spec, check_axis, check_size
-from minitensor.core.tensor import Tensor
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.core.spec import check_axis, check_size
 from minitensor.ops.arrays import to_array
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_shape, as_tensor, convert_with_hint
 from minitensor.ops.elementwise import casting, logic
-from minitensor.ops.elementwise.base import elementwise
+from minitensor.ops.overloads import elementwise
 from minitensor.ops.reductions import reducing
 from minitensor.ops.shapes import reshaping
-from minitensor.runtime.placement import on_cpu
 
 
 @dataclass(frozen=True, eq=False)
 class Const(Op):
     value: Array
-
-    data_inputs = 0
 
     def forward(self) -> Array:
         return self.value
@@ -102,8 +106,6 @@ def materialize(value: TensorLike, converted: Tensor, name: str | None) -> Tenso
 
 
 class Fill(Op):
-    data_inputs = 1
-
     def forward(self, value: Array, dims: Array) -> Array:
         return np.full_like(value, value, shape=dims.tolist())
 
@@ -188,16 +190,15 @@ def ones_like(input: TensorLike, dtype: Any = None, name: str | None = None) -> 
 class Range(Op):
     accepts = dtypes.INDEX | dtypes.FLOAT
 
-    data_inputs = 0
-
     def forward(self, start: Array, limit: Array, delta: Array) -> Any:
         return start + np.arange(_count_steps(start, limit, delta)).astype(start.dtype) * delta
 
     def infer(self, start: Spec, limit: Spec, delta: Spec) -> Spec:
         dtype = self.check_dtypes(start, limit, delta)
-        if None in [start.scalar(), limit.scalar(), delta.scalar()]:
+        numbers = [start.scalar(), limit.scalar(), delta.scalar()]
+        if None in numbers:
             return Spec((None,), dtype)
-        return Spec((_count_steps(*[on_cpu(x.value) for x in (start, limit, delta)]),), dtype)
+        return Spec((_count_steps(*np.array(numbers, dtype.numpy_dtype)),), dtype)
 
 
 def _count_steps(start: Array, limit: Array, delta: Array) -> int:
@@ -246,8 +247,6 @@ class OneHot(Op):
     """True at each index, along a new axis."""
 
     axis: int
-
-    data_inputs = 1
 
     def forward(self, indices: Array, depth: Array) -> Any:
         return np.moveaxis(indices[..., None] == np.arange(int(depth), like=indices), -1, self.axis)

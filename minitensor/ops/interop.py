@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dtypes import DType, as_dtype
+from minitensor.core import DType, Operand, Tensor, TensorLike, as_dtype, dtypes
 from minitensor.core.errors import ConversionError, ShapeError
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.tensor import Tensor, show_briefly
+from minitensor.explain.reprs import show_briefly
 from minitensor.ops import checks, creation
 from minitensor.ops.arrays import to_array
 from minitensor.ops.conversion import as_tensor

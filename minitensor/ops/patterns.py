@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
+from minitensor.core import Tensor, TensorLike, apply, dtypes
 from minitensor.ops import creation
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_integer, as_shape, convert_in_order

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Tensor
 from minitensor.core.errors import DTypeError, InvalidArgumentError, ShapeError
-from minitensor.core.tensor import Tensor
 from minitensor.explain.installing import install_command
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_tensor

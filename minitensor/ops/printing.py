@@ -12,15 +12,9 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from minitensor.core import nest
-from minitensor.core.dispatch import apply_many, graph_for
-from minitensor.core.dtypes import Array
-from minitensor.core.op import OnCpu
-from minitensor.core.operand import Operand
-from minitensor.core.spec import Spec
+from minitensor.core import Array, Op, Operand, Spec, apply_many, graph_for, nest
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_tensor
-from minitensor.ops.ragged import ragged_tensor as ragged
 
 
 class _Text(str):
@@ -31,7 +25,7 @@ class _Text(str):
 
 
 @dataclass(frozen=True, eq=False)
-class PrintV2(OnCpu):
+class PrintV2(Op):
     template: tuple[Any, ...]  # the arguments, with the class `Operand` in place of each tensor
     stream: str | TextIO
     summarize: int
@@ -87,7 +81,7 @@ def print(
 
 
 def _as_text(item: Any, texts: dict[int, _Text]) -> Any:
-    if isinstance(item, ragged.RaggedTensorValue):
+    if isinstance(item, nest.CompositeValue):
         return _Text(item.to_list())
     return texts.get(id(item), item)
 
@@ -99,8 +93,7 @@ def print_tensor(x: Any, verbose: bool) -> None:
         return
     facts = [f"dtype: {x.dtype.name}", f"rank: {x.shape.rank}", f"shape: {list(x.shape)}"]
     lines = ["Tensor", *[f"  {fact}" for fact in [*facts, "values:"] if verbose]]
-    is_ragged = isinstance(x, ragged.RaggedTensor)
-    array = x.numpy() if is_ragged else as_tensor(x)._host_array
+    array = as_tensor(x)._host_array if isinstance(x, Operand) else x.numpy()
     builtins.print(*lines, textwrap.indent(_show_plainly(array), "    "), sep="\n")
 
 

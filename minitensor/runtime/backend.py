@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.core import Array, Op
 from minitensor.core.context import context
+from minitensor.core.dispatch import Eager
 from minitensor.core.errors import UnimplementedError
-from minitensor.core.op import MIN_KERNEL_SIZE as MIN_KERNEL_SIZE
-from minitensor.core.op import Op
+from minitensor.core.registry import look_up
+
+SMALL = 8192  # on fewer elements, no kernel and no thread ever wins
 
 
 @contextmanager
@@ -50,18 +53,43 @@ def numba_is_installed() -> bool:
     return importlib.util.find_spec("numba") is not None
 
 
-def choose_forward(op: Op, arrays: list[Any]) -> Callable[..., Any]:
+def choose_forward(op: Op, arrays: list[Array]) -> Callable[..., Any]:
     """Pick one of an op's ways to compute. They agree, except for rounding."""
-    if context.backend == "numpy" or not isinstance(arrays[0], np.ndarray):
+    from minitensor.kernels import table  # it needs every family of ops, which are slow to import
+
+    if context.backend == "numpy":
         return op.forward
-    if not (op.has_kernel and _suits_kernel(op, arrays)):
-        return op.threaded_forward
+    kernel = table.KERNELS.get(type(op))
+    if kernel is None or not _suits(kernel, op, arrays):
+        return functools.partial(look_up(table.THREADED, op, table.on_one_thread), op)
     if context.kernel_calls is not None:
         context.kernel_calls[op.type] += 1
-    return op.numba_forward
+    return functools.partial(kernel.forward, op)
 
 
-def _suits_kernel(op: Op, arrays: list[Any]) -> bool:
+def _suits(kernel: Any, op: Op, arrays: list[Array]) -> bool:
     if arrays[0].dtype != np.float32 or not all(x.size for x in arrays):
         return False
-    return context.backend == "numba" or (op.kernel_wins(*arrays) and numba_is_installed())
+    return context.backend == "numba" or (kernel.wins(op, *arrays) and numba_is_installed())
+
+
+class WithKernels(Eager):
+    """The eager mode, with a faster way for large arrays where the tables of kernels have one."""
+
+    def forward(self, op: Op, arrays: list[Array]) -> Any:
+        size = 0
+        for x in arrays:
+            size += x.size
+        if size < SMALL and context.backend != "numba":
+            return op.forward(*arrays)
+        keep_freed_blocks()
+        return choose_forward(op, arrays)(*arrays)
+
+
+@functools.cache
+def keep_freed_blocks() -> None:
+    """Linux's allocator hands a large freed block back to the system, and is slow to get it again.
+
+    Once it has seen a block of this size freed, it keeps the smaller ones.
+    """
+    np.empty(31 * 2**20, np.uint8)

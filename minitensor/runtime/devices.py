@@ -1,21 +1,14 @@
-"""Devices: their names, which ones this machine has, and the block that asks for one.
-
-`with device(...)` only notes a wish. `placement.py` grants it, op by op.
-"""
+"""Devices: their names, and which ones this machine has."""
 
 from __future__ import annotations
 
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from minitensor.core.context import Context, context
-from minitensor.core.errors import DeviceError, teach
+from minitensor.core.errors import DeviceError
+from minitensor.explain.callers import teach
 from minitensor.runtime import gpu
-
-Item = TypeVar("Item")
 
 THIS_MACHINE = "/job:localhost/replica:0/task:0"
 _NAME = re.compile(
@@ -24,8 +17,6 @@ _NAME = re.compile(
     re.IGNORECASE,
 )
 
-# Until a program names some device other than the CPU, no op spends any time on placement.
-in_use = False
 _warned_about: set[Device] = set()
 
 
@@ -59,41 +50,6 @@ class LogicalDevice(NamedTuple):
     device_type: str
 
 
-def device(device_name: str | LogicalDevice | None) -> AbstractContextManager[None]:
-    """Run the ops of a `with` block, and make its Variables, on "CPU:0" or on "GPU:0".
-
-    An input that is on another device is copied. Outside any block, and with a name of None, ops
-    run on the CPU. If the device is absent, they run on the CPU too, with one warning.
-
-    >>> with mt.device("CPU:0"):
-    ...     (mt.constant(1.0) + 2).device
-    '/job:localhost/replica:0/task:0/device:CPU:0'
-    """
-    if device_name is None:
-        return _Block(None)
-    wanted = parse(device_name)
-    if wanted is None:
-        return nullcontext()
-    if wanted != CPU:
-        start_placing()
-    return _Block(wanted)
-
-
-class _Block(threading.local):
-    """A program may keep one, as `gpu = mt.device("GPU:0")`, and enter it many times."""
-
-    def __init__(self, wanted: Device | None) -> None:
-        self._wanted = wanted
-        self._outer: list[Device | None] = []
-
-    def __enter__(self) -> None:
-        self._outer.append(context.device)
-        context.device = self._wanted
-
-    def __exit__(self, *error: object) -> None:
-        context.device = self._outer.pop()
-
-
 def parse(name: Any) -> Device | None:
     """Read any of TensorFlow's spellings. A name such as "" leaves the device open."""
     name = name.name if type(name) is LogicalDevice else name
@@ -105,12 +61,6 @@ def parse(name: Any) -> Device | None:
         )
     kind = found["any"] or found["usual"]
     return Device(kind.upper(), int(found["index"] or 0)) if kind else None
-
-
-def start_placing() -> None:
-    """From now on, have the dispatcher ask where each op is to run."""
-    global in_use
-    in_use = True
 
 
 def resolve(wanted: Device | None) -> Device:
@@ -167,7 +117,7 @@ def set_soft_device_placement(enabled: bool) -> None:
     There is no TPU:0
     >>> mt.config.set_soft_device_placement(True)
     """
-    Context.soft_placement = _as_switch(enabled)
+    Context.soft_placement = as_switch(enabled)
 
 
 def get_soft_device_placement() -> bool:
@@ -179,40 +129,8 @@ def get_soft_device_placement() -> bool:
     return Context.soft_placement
 
 
-def set_log_device_placement(enabled: bool) -> None:
-    """Print a line for each op that runs, with its device, and one for each copy between devices.
-
-    >>> mt.debugging.set_log_device_placement(True)
-    >>> total = mt.add(1, 2)
-    Executing op AddV2 in device /job:localhost/replica:0/task:0/device:CPU:0
-    >>> mt.debugging.set_log_device_placement(False)
-    """
-    Context.log_placement = _as_switch(enabled)
-    if enabled:
-        start_placing()
-
-
-def get_log_device_placement() -> bool:
-    """Whether each op's device is being printed.
-
-    >>> mt.debugging.get_log_device_placement()
-    False
-    """
-    return Context.log_placement
-
-
-def _as_switch(enabled: Any) -> bool:
+def as_switch(enabled: Any) -> bool:
+    """Read a setting that is on or off."""
     if enabled not in (True, False):
         raise TypeError(f"This setting is True or False, not {enabled!r}.")
     return bool(enabled)
-
-
-def made_on_cpu(items: Iterator[Item]) -> Iterator[Item]:
-    """Compute each item on the CPU, whichever block the loop over them is in."""
-    while True:
-        with nullcontext() if context.device is None else context.override(device=None):
-            try:
-                item = next(items)
-            except StopIteration:
-                return
-        yield item

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 
 cupy: Any = None  # the module, once a GPU has been asked for and found
 

@@ -7,18 +7,19 @@ collector cannot see the memory of a WebGL texture.
 from __future__ import annotations
 
 import inspect
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from minitensor.core import nest
+from minitensor.core import Array, Operand, Tensor, nest
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
+from minitensor.core.operand import next_id
 from minitensor.explain.callers import learners_line
 from minitensor.runtime import devices, gpu
 from minitensor.runtime.placement import device_of
-from minitensor.runtime.storage import Stored, buffer_of, live, next_id
+from minitensor.runtime.storage import alive, buffer_of, release, report
 
 Result = TypeVar("Result")
 
@@ -71,12 +72,6 @@ def _count(arrays: list[Array]) -> tuple[int, int, int]:
     return len(arrays), len(buffers), sum(map(bytes_in, buffers.values()))
 
 
-def alive(since: int = 0) -> list[Stored]:
-    """The live tensors and Variables whose `id` is at least `since`."""
-    found = [reference() for number, reference in live.copy().items() if number >= since]
-    return [x for x in found if x is not None]
-
-
 def bytes_in(buffer: Array) -> int:
     """The size of a buffer. For strings, it is that of their text."""
     return sum(map(len, buffer.flat)) if buffer.dtype == object else buffer.nbytes
@@ -91,7 +86,7 @@ def dispose(container: Any) -> None:
     True
     """
     for x in nest.flatten(container):
-        if isinstance(x, Stored):
+        if isinstance(x, Operand):
             x.dispose()
 
 
@@ -102,9 +97,9 @@ def keep(result: Result) -> Result:
     True
     """
     for x in nest.flatten(result):
-        if not isinstance(x, Stored):
+        if not isinstance(x, Operand):
             raise TypeError(f"keep takes tensors, not {type(x).__name__}.")
-        x._kept, x._scope = True, None
+        vars(x)["_kept"] = True
     return result
 
 
@@ -123,25 +118,52 @@ def tidy(fn: Callable[[], Result]) -> Result:
     """
     if not callable(fn) or inspect.iscoroutinefunction(fn):
         raise TypeError("tidy takes a plain function of no arguments: mt.tidy(lambda: a * b).")
-    scope, first_id, result = object(), next_id(), None
-    context.report("tidy starts")
+    scope, result = Scope(context.scope), None
+    observers = context.observers if scope.outer else (*context.observers, _note_new)
+    report("tidy starts")
     try:
-        with context.override(scope=scope):
+        with context.override(scope=scope, observers=observers):
             result = fn()
         return result
     finally:
-        context.report("fn returns")
-        _clean_up([x for x in alive(first_id) if x._scope is scope], _ids_within(result))
-        context.report("tidy ends")
+        report("fn returns")
+        scope.clean_up(_ids_within(result))
+        report("tidy ends")
 
 
-def _clean_up(made: list[Stored], returned: set[int]) -> None:
-    line = learners_line()
-    for x in made:
-        if id(x) in returned or any(holder() is not None for holder in x._holders):
-            x._scope = context.scope  # now it is for the `tidy` around this one to decide
-        else:
-            x._dispose("tidy", line)
+class Scope:
+    """One call of `tidy`: the tensors that were made in it, and whatever may still need them."""
+
+    def __init__(self, outer: Scope | None) -> None:
+        self.outer, self._first_id = outer, next_id()
+        self.made = weakref.WeakValueDictionary[int, Operand]()
+        self.holders = weakref.WeakSet[Any]()  # tapes and graphs
+
+    def clean_up(self, returned: set[int]) -> None:
+        needed = {id(x) for holder in self.holders for x in self._needed_by(holder)} | returned
+        line = learners_line()
+        for x in list(self.made.values()):
+            if id(x) not in needed and not x.kept:
+                release(x, "tidy", line)
+            elif self.outer:  # now it is for the `tidy` around this one to decide
+                self.outer.made[x.id] = x
+        if self.outer:
+            self.outer.holders |= self.holders
+
+    def _needed_by(self, holder: Any) -> Iterator[Any]:
+        yield from (outer for outer, _ in getattr(holder, "captures", {}).values())
+        for step in reversed(getattr(holder, "steps", [])):
+            if step.outputs and step.outputs[0].id < self._first_id:
+                break
+            yield from (*step.inputs, *step.outputs, *getattr(step.op, "used", ()))
+        watched = getattr(holder, "watched", {})
+        yield from (x for x in list(self.made.values()) if id(x) in watched)
+
+
+def _note_new(x: Operand) -> None:
+    if isinstance(x, Tensor):
+        context.scope.made[x.id] = x
+        context.scope.holders.update(tape for tape in context.tapes if hasattr(tape, "watched"))
 
 
 def _ids_within(result: Any) -> set[int]:
@@ -157,7 +179,7 @@ def _ids_within(result: Any) -> set[int]:
             pending += item.values()
         elif isinstance(item, list | tuple | set | frozenset | deque):
             pending += item
-        elif not isinstance(item, Stored | type) and not inspect.ismodule(item):
+        elif not isinstance(item, Operand | type) and not inspect.ismodule(item):
             slots = [getattr(item, name, None) for name in getattr(item, "__slots__", ())]
             pending += [*getattr(item, "__dict__", {}).values(), *slots]
     return set(seen)

@@ -6,50 +6,96 @@ GPU. Nothing else records it, so `.device` cannot be wrong.
 
 from __future__ import annotations
 
-import functools
+import importlib
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from minitensor.core import Array, DType, Op, Spec, dtypes
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
+from minitensor.core.dispatch import Eager
 from minitensor.core.errors import ResourceExhaustedError
-from minitensor.core.spec import Spec
+from minitensor.core.op import GradientScope
+from minitensor.core.registry import look_up
 from minitensor.runtime import gpu
 from minitensor.runtime.devices import CPU, Device, resolve
-
-if TYPE_CHECKING:
-    from minitensor.core.op import Op
-
-# Makes an array, of the given dtype, from whatever a `forward` returned.
-AsArray = Callable[[Any, Any], Array]
+from minitensor.runtime.eager import Wrapper
+from minitensor.runtime.origins import Origin
 
 
-def place(op: Op, inputs: Sequence[Spec]) -> tuple[Sequence[Spec], AsArray]:
-    """Bring an op's inputs to its device. Also return the function that puts its results there."""
-    if not op.has_device:
-        return inputs, _as_array_anywhere
-    device = choose_device(op, inputs)
+class Rule(NamedTuple):
+    """How one kind of op is placed."""
+
+    # How many inputs are data, if not all. The rest, such as a shape, stay on the CPU, where Python
+    # can read them without waiting for a GPU.
+    data_inputs: int | None = None
+    gpu_dtypes: frozenset[DType] | None = None  # of the first input, if a GPU takes only some
+    forward: Callable[..., Any] | None = None  # for a GPU, if the op's own will not do
+    is_placed: bool = True
+
+
+ANYWHERE = Rule(is_placed=False)  # it reads no elements, or only runs other ops
+ON_A_GPU = "arrays have been put on a GPU"  # a reason for placing
+RULES: dict[type[Op], Rule] = {}  # `gpu_table.py` has those for `ops`
+
+
+class Placing(Wrapper):
+    """Chooses a device for each op, and copies its inputs there."""
+
+    depth = 1
+
+    def __init__(self, inner: Eager) -> None:
+        importlib.import_module("minitensor.runtime.gpu_table")  # it needs every family of ops
+        super().__init__(inner)
+
+    def _gradient_scope(self, op: Op) -> GradientScope:
+        return Origin(op.type, context.device)
+
+    def compute(self, op: Op, inputs: Sequence[Spec]) -> list[Array]:
+        rule = look_up(RULES, op, Rule())
+        if not rule.is_placed:
+            return _Anywhere().compute(op, inputs)
+        device = choose_device(op, inputs, rule)
+        placed = place(inputs, device, rule.data_inputs)
+        # An op with no data, such as a random draw, computes with NumPy. Only its result is moved.
+        log_execution(op.type, CPU if rule.data_inputs == 0 else device)
+        if device == CPU:
+            return self.inner.compute(op, placed)
+        gpu.select(device.number)
+        return [copy_to(array, device) for array in _Anywhere().compute(op, placed)]
+
+
+class _Anywhere(Eager):
+    """Computes on whichever device the arrays are."""
+
+    def forward(self, op: Op, arrays: list[Array]) -> Any:
+        special = look_up(RULES, op, Rule()).forward
+        return special(op, *arrays) if special else op.forward(*arrays)
+
+    @staticmethod
+    def as_array(result: Any, dtype: Any) -> Any:
+        return result.astype(dtype, copy=False) if gpu.holds(result) else np.asarray(result, dtype)
+
+
+def choose_device(op: Op, inputs: Sequence[Spec], rule: Rule) -> Device:
+    """The block decides, unless the op belongs to a Variable, or can run only on the CPU."""
+    device = resolve(op.variables[0].requested_device if op.variables else context.device)
+    if rule.gpu_dtypes is not None and not (inputs and inputs[0].dtype in rule.gpu_dtypes):
+        return CPU
+    return CPU if any(x.dtype is dtypes.string for x in inputs) else device
+
+
+def place(inputs: Sequence[Spec], device: Device, data_inputs: int | None) -> list[Spec]:
+    """Bring an op's data to its device, and its other inputs to the CPU."""
     moved: dict[tuple[int, Device], Spec] = {}  # `x * x` copies `x` once
     placed = []
     for i, x in enumerate(inputs):
-        target = device if op.data_inputs is None or i < op.data_inputs else CPU
+        target = device if data_inputs is None or i < data_inputs else CPU
         if (id(x), target) not in moved:
             moved[id(x), target] = move(x, target)
         placed.append(moved[id(x), target])
-    # An op with no data, such as a random draw, computes with NumPy. Only its result is moved.
-    log_execution(op.type, CPU if op.data_inputs == 0 else device)
-    if device == CPU:
-        return placed, np.asarray
-    gpu.select(device.number)
-    return placed, functools.partial(_as_array_on, device)
-
-
-def choose_device(op: Op, inputs: Sequence[Spec]) -> Device:
-    """The block decides, unless the op belongs to a Variable, or can run only on the CPU."""
-    device = resolve(op.variables[0].requested_device if op.variables else context.device)
-    return device if device == CPU or op.runs_on_gpu(*inputs) else CPU
+    return placed
 
 
 def device_of(array: Any) -> Device:
@@ -73,6 +119,8 @@ def copy_to(array: Any, device: Device) -> Any:
     try:
         if device == CPU:
             return array.get()  # waits until the GPU has computed it
+        # The array will outlive its block, and any later op may have to fetch it.
+        Placing.switch(ON_A_GPU, True)
         gpu.select(device.number)
         return gpu.cupy.asarray(array)
     except MemoryError as error:
@@ -90,15 +138,3 @@ def log_execution(name: str, device: Device) -> None:
     """Print TensorFlow's line for an op, if that was asked for."""
     if context.log_placement:
         print(f"Executing op {name} in device {device.full_name}")
-
-
-def _as_array_anywhere(result: Any, dtype: Any) -> Array:
-    array: Array = (
-        result.astype(dtype, copy=False) if gpu.holds(result) else np.asarray(result, dtype)
-    )
-    return array
-
-
-def _as_array_on(device: Device, result: Any, dtype: Any) -> Array:
-    array: Array = copy_to(_as_array_anywhere(result, dtype), device)
-    return array

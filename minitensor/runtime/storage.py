@@ -6,106 +6,72 @@ its reference, and to count memory is to look at the tensors that are still aliv
 
 from __future__ import annotations
 
-import functools
+import gc
 import itertools
 import weakref
 from typing import Any, NoReturn
 
-import numpy as np
-
+from minitensor.core import EagerTensor, Operand, Spec
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
 from minitensor.core.errors import DisposedError
-from minitensor.core.spec import Spec
-from minitensor.explain.callers import Line, learners_line
-from minitensor.runtime.placement import device_of, on_cpu
-
-# Every eager tensor and Variable that has its elements, by `id`, oldest first.
-live: dict[int, weakref.ref[Stored]] = {}
-next_id = itertools.count().__next__
-_forget = live.pop
-
-# Linux's allocator hands a large freed block back to the system, and to get it again takes longer
-# than to compute on it. Once it has seen a block of this size freed, it keeps the smaller ones.
-np.empty(31 * 2**20, np.uint8)
+from minitensor.explain.callers import Line
 
 _data_ids: dict[int, int] = {}
 _next_data_id = itertools.count().__next__
 
 
-class Stored:
-    """The part of a tensor or a Variable that has to do with memory."""
+def alive() -> list[Operand]:
+    """The eager tensors and Variables that have their elements, oldest first.
 
-    spec: Spec
-    _id = -1
-    _kept = False
-    _scope: object = None  # the `tidy` that will dispose of it
-    _holders: frozenset[weakref.ref[Any]] = frozenset()  # tapes and graphs that need it
+    We keep no list. Each object refers to its class, and Python can find what refers to a class.
+    """
+    kinds = _subclasses(Operand)
+    found = [x for x in gc.get_referrers(*kinds) if type(x) in kinds and has_storage(x)]
+    return sorted(found, key=lambda x: x.id)
 
-    def _register(self) -> None:
-        self._id = number = next_id()
-        # A `__del__` written in Python would now and then swallow a KeyboardInterrupt.
-        live[number] = weakref.ref(self, functools.partial(_forget, number))
 
-    @property
-    def _array(self) -> Array:
-        """The elements themselves, on whichever device they are."""
-        raise NotImplementedError
+def _subclasses(cls: type[Operand]) -> set[type[Operand]]:
+    return {found for child in cls.__subclasses__() for found in {child} | _subclasses(child)}
 
-    @property
-    def _host_array(self) -> Array:
-        """The elements as a NumPy array. It is a copy only if they are on a GPU."""
-        array: Array = on_cpu(self._array)
-        return array
 
-    @property
-    def device(self) -> str:
-        """The full name of the device whose memory holds the elements."""
-        return device_of(self._array).full_name
+def has_storage(x: Operand) -> bool:
+    """A symbolic tensor has none, nor has one that is disposed of, or still being made."""
+    return x.id >= 0 and x.owner is None and not x.is_disposed
 
-    @property
-    def id(self) -> int:
-        """A number of its own. Later tensors have higher ones."""
-        return self._id
 
-    @property
-    def data_id(self) -> int:
-        """The number of the buffer that holds the elements. Views of one buffer share it."""
-        buffer = buffer_of(self._array)
-        if id(buffer) not in _data_ids:
-            _data_ids[id(buffer)] = _next_data_id()
-            weakref.finalize(buffer, _data_ids.pop, id(buffer))
-        return _data_ids[id(buffer)]
+def buffer_of(array: Any) -> Any:
+    """The array that owns the memory which this one shows."""
+    while getattr(array, "base", None) is not None:
+        array = array.base
+    return array
 
-    @property
-    def strides(self) -> tuple[int, ...]:
-        """For each axis, how many elements further on in the buffer its next position is."""
-        array = self._array
-        return tuple(stride // array.itemsize for stride in array.strides)
 
-    @property
-    def kept(self) -> bool:
-        """Whether `mt.keep` has put it out of reach of `mt.tidy`."""
-        return self._kept
+def data_id(array: Any) -> int:
+    """A number for an array's buffer, which no other buffer will ever have."""
+    buffer = buffer_of(array)
+    if id(buffer) not in _data_ids:
+        _data_ids[id(buffer)] = _next_data_id()
+        weakref.finalize(buffer, _data_ids.pop, id(buffer))
+    return _data_ids[id(buffer)]
 
-    @property
-    def is_disposed(self) -> bool:
-        """Whether it has let go of its elements."""
-        return isinstance(self.spec, Disposed)
 
-    def dispose(self) -> None:
-        """Let go of the elements now. Their buffer is freed unless another tensor shares it."""
-        self._dispose("dispose", learners_line())
-        context.report("dispose")
+def release(x: Operand, by: str, line: Line) -> None:
+    """Drop every reference that a tensor or a Variable has to its array."""
+    if has_storage(x):
+        x.spec = Disposed(x.spec, by, line)
+        vars(x).pop("_array" if isinstance(x, EagerTensor) else "_value", None)
+        if isinstance(x, EagerTensor):
+            x.__class__ = DisposedTensor
 
-    def _dispose(self, by: str, line: Line) -> None:
-        # A symbolic tensor is not in the list, and has nothing to free.
-        if live.pop(self._id, None) is not None:
-            self.spec = Disposed(self.spec, by, line)
+
+def report(event: str) -> None:
+    """Tell whoever is watching memory."""
+    if context.on_memory is not None:
+        context.on_memory(event)
 
 
 class Disposed(Spec):
-    """What is left of a disposed tensor. Every use asks for `value`, so one check serves all."""
+    """What is left of a disposed tensor. Every op asks for `value`, so one check serves all."""
 
     def __init__(self, spec: Spec, by: str, line: Line) -> None:
         self.shape, self.dtype, self._by, self._line = spec.shape, spec.dtype, by, line
@@ -119,16 +85,14 @@ class Disposed(Spec):
         )
 
 
-def buffer_of(array: Any) -> Any:
-    """The array that owns the memory which this one shows."""
-    while getattr(array, "base", None) is not None:
-        array = array.base
-    return array
+class DisposedTensor(EagerTensor):
+    """What an eager tensor turns into, so that a live one need never ask whether it is disposed."""
 
+    @property
+    def _array(self) -> Any:  # type: ignore[override]
+        return self.spec.value
 
-def hold(holder: object, *needed: Stored) -> None:
-    """Keep `tidy` from taking these tensors for as long as `holder` exists."""
-    if context.scope is not None:
-        for x in needed:
-            if x._scope is not None:
-                x._holders |= {weakref.ref(holder)}
+    def __repr__(self) -> str:
+        return f"<mt.Tensor: shape={self.shape}, dtype={self.dtype.name}, disposed>"
+
+    __str__ = __repr__

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minitensor.core.dtypes import FROM_NUMPY, Array, as_dtype
+from minitensor.core import Array, as_dtype
+from minitensor.core.dtypes import FROM_NUMPY
 from minitensor.core.errors import DataLossError, MissingFileError
 
 FORMAT, VERSION, SUFFIX = "minitensor-checkpoint", 1, ".safetensors"

@@ -6,9 +6,7 @@ import os
 from typing import Any
 
 from minitensor.autodiff.variable import Variable
-from minitensor.core import dtypes
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
+from minitensor.core import Tensor, TensorLike, dtypes
 from minitensor.graph.default import init_scope
 from minitensor.ops.conversion import as_integer, as_tensor
 from minitensor.ops.random import sampling

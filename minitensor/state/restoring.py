@@ -13,7 +13,8 @@ import numpy as np
 
 from minitensor.autodiff import variable
 from minitensor.autodiff.variable import Variable
-from minitensor.core.dtypes import FROM_NUMPY, Array
+from minitensor.core import Array
+from minitensor.core.dtypes import FROM_NUMPY
 from minitensor.core.errors import MismatchError
 from minitensor.core.spec import compatible
 from minitensor.state import paths

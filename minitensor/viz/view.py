@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from minitensor.core.context import context
-from minitensor.core.dispatch import quietly
+from minitensor.core.floats import quietly
 from minitensor.explain.installing import install_command
 from minitensor.viz.drawing import svg
 

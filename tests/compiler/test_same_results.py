@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import minitensor as mt
 from minitensor.core import nest
-from minitensor.core.dispatch import quietly
+from minitensor.core.floats import quietly
 from minitensor.kernels import vector_math
 from tests.graph.test_table_in_graphs import assert_same_results, eagerly
 from tests.table.case import REFUSALS, over

@@ -8,6 +8,7 @@ import pytest
 import minitensor as mt
 from minitensor.core.dispatch import apply
 from minitensor.ops.elementwise.arithmetic import RealDiv, Square
+from minitensor.ops.shapes.reshaping import Identity
 
 x = mt.ones([2, 3])
 endless = []
@@ -58,9 +59,9 @@ def test_message(mistake, message):
         (lambda x: (RealDiv, x, x), "Add brackets to make an op of it: RealDiv()."),
         (lambda x: (np.square, x), "Expected an op first, but got ufunc."),
         (lambda x: (x, Square()), "Write apply(MyOp(), x)."),
-        (lambda x: (Square(), 2.0), "Square takes tensors, but got float."),
-        (lambda x: (RealDiv(), x, np.ones(3)), "got ndarray. Use mt.convert_to_tensor(x)."),
-        (lambda x: (Square(), mt.Variable(2.0)), "Square takes tensors, but got"),
+        (lambda x: (Identity(), 2.0), "Identity takes tensors, but got float."),
+        (lambda x: (Identity(), np.ones(3)), "got ndarray. Use mt.convert_to_tensor(x)."),
+        (lambda x: (Identity(), mt.Variable(2.0)), "Identity takes tensors, but got"),
     ],
 )
 def test_apply_wants_an_op_and_tensors(arguments, message, in_graph):

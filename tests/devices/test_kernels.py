@@ -56,11 +56,11 @@ def test_every_elementwise_op_on_awkward_values(gpu, name):
 
 
 def test_every_function_that_a_formula_can_use_gets_into_those_kernels(machine):
-    assert cuda.SAME_NAME | set(cuda.FUNCTIONS) >= formulas.INSTRUCTIONS | formulas.ONE_AT_A_TIME
+    functions = formulas.INSTRUCTIONS | formulas.ONE_AT_A_TIME | set(cuda.FUNCTIONS)
     with mt.device("GPU:0"):
         mt.function(every_elementwise_op, jit_compile=True)(mt.ones([1]), mt.ones([3]))
     called = set(re.findall(r"(\w+)\(", "".join(machine.kernels)))
-    assert cuda.SAME_NAME | set(cuda.FUNCTIONS.values()) <= called
+    assert {cuda.FUNCTIONS.get(name, name) for name in functions} <= called
 
 
 def test_random_programs(gpu):

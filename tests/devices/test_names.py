@@ -234,12 +234,12 @@ class Finder:
             print("looked for CuPy")
 sys.meta_path.insert(0, Finder())
 import minitensor as mt
-from minitensor.core import devices
+from minitensor.runtime.placement import Placing
 model = mt.keras.Sequential([mt.keras.layers.Dense(1)])
 model.compile("adam", loss="mse")
 with mt.device("CPU:0"):
     model.fit(mt.ones([4, 2]), mt.ones([4, 1]), verbose=0)
-print(list(mt.memory().by_device), len(mt.config.list_physical_devices("CPU")), devices.in_use)
+print(list(mt.memory().by_device), len(mt.config.list_physical_devices("CPU")), Placing.is_on())
 mt.config.list_physical_devices()
 """
     assert processes.run(program) == "['CPU:0'] 1 False\nlooked for CuPy\n"

@@ -15,6 +15,7 @@ from minitensor.core import nest
 from minitensor.core.context import context
 from minitensor.core.op import Op
 from minitensor.core.spec import Spec, compatible
+from minitensor.kernels.table import KERNELS
 from minitensor.ops.indexing.scattering import Scatter, ScatterExtreme
 from minitensor.ops.printing import PrintV2
 from minitensor.ops.strings.bytewise import ChangeCase, OnEachString
@@ -216,10 +217,9 @@ def test_every_kernel_matches_its_numpy_forward(reached):
     pytest.importorskip("numba")
     ran = set()
     for case in TABLE:
-        if any(op.has_kernel for op in reached[case.name]):
+        if reached[case.name] & KERNELS.keys():
             compare_backends(case, ran)
-    with_kernel = {op for op in set().union(*reached.values()) if op.has_kernel}
-    assert ran == {op.__name__ for op in with_kernel} != set()
+    assert ran == {op.__name__ for op in KERNELS} != set()
 
 
 def compare_backends(case, ran):

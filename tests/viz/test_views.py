@@ -404,3 +404,11 @@ def test_text_counts():
 )
 def test_source(obj, expected):
     assert expected in words(viz.source(obj))
+
+
+def test_source_finds_a_definition_by_its_name():
+    assert viz.source("Scatter.forward").description == "The source of Scatter.forward."
+    assert "minitensor.ops" in viz.source("exp").to_svg()
+    assert "minitensor.kernels" in viz.source("kernels/exp").to_svg()
+    with pytest.raises(ValueError, match="no function or class 'Nothing'"):
+        viz.source("Nothing")

@@ -9,15 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Operand, Spec, Tensor, TensorLike, TensorShape, apply, dtypes
 from minitensor.core.errors import ConversionError, ShapeError, UnimplementedError
-from minitensor.core.op import Op
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import Spec, compatible, merge_shapes
-from minitensor.core.tensor import Tensor
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.core.spec import compatible, merge_shapes
 from minitensor.graph.control import control_flow
 from minitensor.graph.control.control_flow import cond
 from minitensor.graph.default import graph_of, in_default_graph
@@ -31,7 +25,7 @@ from minitensor.ops.ragged import ragged_tensor as ragged
 from minitensor.ops.random import sampling
 from minitensor.ops.shapes import reshaping
 from minitensor.ops.strings import splitting
-from minitensor.runtime import devices
+from minitensor.runtime import blocks
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -272,4 +266,4 @@ def control_dependencies(control_inputs: Any) -> Any:
 
 def device(device_name_or_function: str | None) -> AbstractContextManager[None]:
     """Ask for a device for the nodes of a `with` block, as `mt.device` does."""
-    return devices.device(device_name_or_function)
+    return blocks.device(device_name_or_function)

@@ -11,12 +11,13 @@ from minitensor.compat.v1 import _arguments, _legacy
 from minitensor.explain.absent import explain_absent
 from minitensor.graph.default import in_default_graph
 
-_BUILDERS = (
-    "minitensor.ops.",
-    "minitensor.graph.control.control_flow",
-    "minitensor.graph.gradients",
-    "minitensor.graph.control.mapping",
-)
+# Every other function makes tensors, and so needs a graph to make them in.
+_NO_OPS = {
+    "as_dtype", "backend", "control_dependencies", "custom_gradient", "device",
+    "disable_check_numerics", "dispose", "enable_check_numerics", "executing_eagerly", "function",
+    "get_log_device_placement", "init_scope", "keep", "memory", "name_scope",
+    "set_log_device_placement", "tidy",
+}  # fmt: skip
 _REPLACEMENTS = _arguments.REPLACEMENTS | _legacy.REPLACEMENTS
 
 
@@ -25,7 +26,7 @@ def mirror(source: ModuleType, namespace: dict[str, Any]) -> list[str]:
     for name in source.__all__:
         # `compat` is still being imported, and is not yet an attribute of `minitensor`.
         value = sys.modules["minitensor.compat"] if name == "compat" else getattr(source, name)
-        if inspect.isfunction(value) and value.__module__.startswith(_BUILDERS):
+        if inspect.isfunction(value) and name not in _NO_OPS:
             value = _REPLACEMENTS.get(value) or in_default_graph(value)
         namespace.setdefault(name, value)
     namespace["__getattr__"] = explain_absent(namespace["__name__"])

@@ -8,9 +8,8 @@ from typing import Any
 
 from minitensor.autodiff.variable import Variable
 from minitensor.compat.v1._saver import Saver
+from minitensor.core import Tensor, TensorLike
 from minitensor.core.context import context
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
 from minitensor.explain.absent import explain_absent as _explain_absent
 from minitensor.graph.default import group, in_default_graph, init_scope
 from minitensor.graph.gradients import gradients

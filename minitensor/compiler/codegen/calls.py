@@ -15,9 +15,9 @@ from minitensor.compiler.codegen.loops import Loop, as_tuple, indent
 from minitensor.compiler.fusion import Fused
 from minitensor.compiler.lowering import FLOATS, View
 from minitensor.compiler.program import Program, has_shapes, shape, size
-from minitensor.core.dispatch import quietly
-from minitensor.core.dtypes import Array
-from minitensor.core.spec import Spec, is_known
+from minitensor.core import Array, Spec
+from minitensor.core.floats import quietly
+from minitensor.core.spec import is_known
 from minitensor.graph.executor import Task, run_task
 from minitensor.graph.nodes import Operation
 from minitensor.kernels.threads import MIN_WORK_PER_THREAD

@@ -1,36 +1,20 @@
-"""The formula of an elementwise op, translated into CUDA's C++.
-
-`formulas.py` has written it in Python already, with every conversion spelled out. So we parse that,
-and write the same tree in the other language.
-"""
+"""A formula, printed as CUDA's C++."""
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Sequence
-
-from minitensor.compiler.codegen.formulas import NoFormulaError, formula
-from minitensor.graph.nodes import Operation
+from minitensor.compiler.codegen.formulas import OPERATORS, Term, digits
 
 TYPES = {
     "bool": "bool", "float32": "float", "float64": "double", "int8": "signed char",
     "int16": "short", "int32": "int", "int64": "long long", "uint8": "unsigned char",
     "uint16": "unsigned short", "uint32": "unsigned int", "uint64": "unsigned long long",
 }  # fmt: skip
-OPERATORS: dict[type, str] = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Lt: "<", ast.LtE: "<=",
-    ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=", ast.BitAnd: "&", ast.BitOr: "|",
-    ast.BitXor: "^",
-}  # fmt: skip
-NUMBERS = {"inf": "(1.0 / 0.0)", "nan": "(0.0 / 0.0)"}
+NUMBERS = {"inf": "(1.0 / 0.0)", "-inf": "(-1.0 / 0.0)", "nan": "(0.0 / 0.0)"}
+# The other functions have NumPy's names.
 FUNCTIONS = {
     "absolute": "fabs", "power": "pow", "arcsin": "asin", "arccos": "acos", "arctan": "atan",
     "arctan2": "atan2", "arcsinh": "asinh", "arccosh": "acosh", "arctanh": "atanh",
-    "maximum": "larger", "minimum": "smaller", "sign": "sign_of", "sigmoid": "sigmoid",
-}  # fmt: skip
-SAME_NAME = {
-    "sqrt", "floor", "ceil", "rint", "isnan", "isinf", "isfinite", "exp", "expm1", "log", "log1p",
-    "sin", "cos", "tan", "sinh", "cosh", "tanh", "erf",
+    "maximum": "larger", "minimum": "smaller", "sign": "sign_of", "invert": "invert",
 }  # fmt: skip
 # C's own `max` and `min` drop a NaN, and NumPy's keep it.
 HELPERS = """
@@ -43,49 +27,23 @@ __device__ inline bool invert(bool a) { return !a; }
 """
 
 
-def expression(node: Operation, names: Sequence[str]) -> str | None:
-    """The C++ for an element of a node's output, given the Python for its inputs' elements."""
-    term = formula(node, names)
-    if term is None:
-        return None
-    try:
-        return _translate(ast.parse(term.code, mode="eval").body, "")
-    except (NoFormulaError, KeyError):
-        return None
-
-
-def _translate(tree: ast.expr, converted_to: str) -> str:
-    """`converted_to` is the dtype, if this is the argument of a conversion."""
-    is_integer = "int" in converted_to
-    match tree:
-        case ast.Name(name):
-            return NUMBERS.get(name, name)
-        case ast.Constant(value):
-            # A plain C integer cannot hold every uint64. `lower` is for True and False.
-            return f"{value}ULL" if type(value) is int and is_integer else repr(value).lower()
-        case ast.UnaryOp(ast.USub(), operand):
-            return f"(-{_operand(operand, converted_to)})"
-        case ast.UnaryOp(ast.Invert(), operand):
-            return f"invert({_translate(operand, '')})"
-        case ast.BinOp(left, op, right):
-            a, b = _operand(left, converted_to), _operand(right, converted_to)
-            code = f"({a} {OPERATORS[type(op)]} {b})"
-            is_logical = isinstance(op, ast.BitAnd | ast.BitOr | ast.BitXor) and not is_integer
-            return f"(bool){code}" if is_logical else code
-        case ast.Compare(left, [comparison], [right]):
-            return f"({_translate(left, '')} {OPERATORS[type(comparison)]} {_translate(right, '')})"
-        case ast.IfExp(test, chosen, other):
-            return "({} ? {} : {})".format(*[_translate(x, "") for x in (test, chosen, other)])
-        case ast.Call(ast.Name(name), [argument]) if name in TYPES:
-            return f"({TYPES[name]}){_translate(argument, name)}"
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments):
-            listed = ", ".join(_translate(x, "") for x in arguments)
-            return f"{name if name in SAME_NAME else FUNCTIONS[name]}({listed})"
-    raise NoFormulaError
-
-
-def _operand(tree: ast.expr, converted_to: str) -> str:
-    """C lets a signed integer do anything when it overflows. An unsigned one wraps, as in NumPy."""
-    if "int" not in converted_to:
-        return _translate(tree, "")
-    return f"(unsigned long long){_translate(tree, converted_to * isinstance(tree, ast.Constant))}"
+def as_cpp(term: Term) -> str:
+    """The code for a term, with every conversion spelled out."""
+    kind, cast = term.kind, f"({TYPES[term.dtype.name]})"
+    parts = list(map(as_cpp, term.operands))
+    if kind == "variable":
+        return str(term.value)
+    if kind == "number":  # a plain C integer cannot hold every uint64
+        written = digits(term.value) + "ULL" * (term.dtype.kind in "iu")
+        return f"{cast}({NUMBERS.get(written, written)})"
+    if kind == "cast":
+        return cast + parts[0]
+    if kind == "where":
+        return "({} ? {} : {})".format(*parts)
+    if kind not in OPERATORS or kind == "invert":
+        return f"{FUNCTIONS.get(kind, kind)}({', '.join(parts)})"
+    if term.dtype.kind in "iu":
+        # C lets a signed integer do anything on overflow. An unsigned one wraps, as in NumPy.
+        parts = [f"(unsigned long long){part}" for part in parts]
+    code = f" {OPERATORS[kind]} ".join(parts) if len(parts) > 1 else OPERATORS[kind] + parts[0]
+    return f"({code})" if term.dtype.kind == "f" else f"{cast}({code})"

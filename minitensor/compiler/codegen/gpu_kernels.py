@@ -15,14 +15,12 @@ from typing import Any
 
 from minitensor.autodiff.variable import update_lock
 from minitensor.compiler.codegen import cuda
-from minitensor.compiler.codegen.formulas import is_elementwise, literal
+from minitensor.compiler.codegen.formulas import formula, is_elementwise, number, variable
 from minitensor.compiler.fusion import Fused
 from minitensor.compiler.pipeline import changes_variables, optimize
 from minitensor.compiler.program import Builder, Program, shape, size
+from minitensor.core import Array, Op, Spec
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec
 from minitensor.graph.nodes import Operation
 from minitensor.graph.tracing.tracer import Body
 from minitensor.ops.creation import Const
@@ -83,8 +81,7 @@ def _alias(builder: Builder, tensors: Sequence[Any], same_as: Sequence[Any]) -> 
 
 def _kernel_shape(node: Operation) -> tuple[int, ...] | None:
     """The shape that a kernel with this node in it would have, if there can be one."""
-    can_join = is_elementwise(node.primitive) and cuda.expression(node, ["x"] * len(node.inputs))
-    return shape(node.outputs[0]) if can_join else None
+    return shape(node.outputs[0]) if is_elementwise(node.primitive) else None
 
 
 def _add_kernel(builder: Builder, nodes: list[Operation], group: Fused) -> None:
@@ -95,14 +92,14 @@ def _add_kernel(builder: Builder, nodes: list[Operation], group: Fused) -> None:
     later = [x for node in group.nodes if node not in nodes for x in node.inputs] + group.outputs
     outputs = [node.outputs[0] for node in nodes if any(x.op is node for x in later)]
 
-    code = {key: literal(x.spec.value) for key, x in numbers.items()}
-    code |= {id(x): f"in{i}" for i, x in enumerate(inputs)}
+    terms = {key: number(x.spec.value) for key, x in numbers.items()}
+    terms |= {id(x): variable(f"in{i}", x) for i, x in enumerate(inputs)}
     lines = []
     for i, node in enumerate(nodes):
-        value = cuda.expression(node, [code[id(x)] for x in node.inputs])
+        value = cuda.as_cpp(formula(node, [terms[id(x)] for x in node.inputs]))
         lines.append(f"{cuda.TYPES[node.outputs[0].dtype.name]} v{i} = {value};")
-        code[id(node.outputs[0])] = f"v{i}"
-    lines += [f"out{i} = {code[id(x)]};" for i, x in enumerate(outputs)]
+        terms[id(node.outputs[0])] = variable(f"v{i}", node.outputs[0])
+    lines += [f"out{i} = {terms[id(x)].value};" for i, x in enumerate(outputs)]
 
     specs = tuple(Spec(shape(x), x.dtype) for x in outputs)
     kernel = FusedKernel(_declare("in", inputs), _declare("out", outputs), "\n".join(lines), specs)

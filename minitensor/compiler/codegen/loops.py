@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import itertools
 import math
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from minitensor.compiler.codegen.formulas import formula, literal
+from minitensor.compiler.codegen.formulas import SERIES, formula, number, variable
+from minitensor.compiler.codegen.python import as_python
 from minitensor.compiler.fusion import Fused
 from minitensor.compiler.nests import INDICES, Extent, extent, find_nest, is_reduction
 from minitensor.compiler.program import size
@@ -20,7 +20,6 @@ from minitensor.graph.nodes import Operation
 from minitensor.ops.creation import Const
 from minitensor.ops.reductions.reducing import Max
 
-SERIES = re.compile(r"\b(exp|expm1|log|log1p|tanh|sigmoid|sin|cos|erf)\(")
 STEPS_OF_A_SERIES = 12
 
 
@@ -69,8 +68,9 @@ class Loop:
         self.parameters = sorted(parameters, key=lambda p: (0 not in p.levels, p.is_output))
         self._arrays = {id(p.tensor): p for p in parameters}
         # The code that gives each tensor's value, at the point that the writing has reached.
-        self._code = {id(x): literal(x.spec.value) for x in group.inputs if is_literal(x)}
+        self._code = {id(x): as_python(number(x.spec.value)) for x in group.inputs if is_literal(x)}
         self._code |= {id(p.tensor): _element(p.name, p.levels) for p in parameters[: len(inputs)]}
+        self._series = 0
         self._start: list[str] = []
         self._end: list[str] = []
         self.body = self._write()
@@ -82,8 +82,7 @@ class Loop:
     @property
     def work(self) -> int:
         """About how long it takes, in elements of a softmax, whose loop has some 20 steps."""
-        series = len(SERIES.findall("\n".join(self.body)))
-        steps = len(self._nodes) + len(self.parameters) + STEPS_OF_A_SERIES * series
+        steps = len(self._nodes) + len(self.parameters) + STEPS_OF_A_SERIES * self._series
         return math.prod(self.sizes) * steps // 20
 
     def _levels_of(self, axes: Extent) -> list[int]:
@@ -146,9 +145,9 @@ class Loop:
         return f"{prefix}{self._nodes.index(node)}"
 
     def _compute(self, node: Operation) -> list[str]:
-        term = formula(node, [self._code[id(x)] for x in node.inputs])
-        assert term is not None
-        return self._define(node, term.code)
+        term = formula(node, [variable(self._code[id(x)], x) for x in node.inputs])
+        self._series += sum(part.kind in SERIES for part in term.walk())
+        return self._define(node, as_python(term))
 
     def _define(self, node: Operation, code: str) -> list[str]:
         name = self._code[id(node.outputs[0])] = self._name(node, "v")

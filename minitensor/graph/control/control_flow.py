@@ -8,15 +8,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from minitensor.core import dtypes, nest
+from minitensor.core import (
+    Spec,
+    Tensor,
+    TensorLike,
+    TensorShape,
+    apply_many,
+    dtypes,
+    nest,
+    wrong_dtype,
+)
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply_many
 from minitensor.core.errors import ConversionError, ShapeError
-from minitensor.core.op import wrong_dtype
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, common_shape, covers, show_shape
-from minitensor.core.tensor import Tensor
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.core.spec import Shape, common_shape, covers, show_shape
 from minitensor.graph.control.recomputation import ControlFlow, RunBody
 from minitensor.graph.nodes import Operation
 from minitensor.graph.tracing.tracer import Body, FunctionGraph, trace

@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from minitensor.core import nest
+from minitensor.core import Spec, Tensor, TensorLike, as_dtype, graph_for, nest
 from minitensor.core.context import context
-from minitensor.core.dispatch import graph_for
-from minitensor.core.dtypes import as_dtype
 from minitensor.core.errors import ConversionError, DTypeError, ShapeError, UnimplementedError
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, merge_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import merge_shapes
 from minitensor.graph.control.control_flow import apply_control_flow
 from minitensor.graph.control.recomputation import ControlFlow, RunBody
 from minitensor.graph.tracing.signatures import TensorSpec

@@ -16,20 +16,27 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.autodiff.seeds import conjugates
 from minitensor.autodiff.tape import GradientTape
 from minitensor.autodiff.variable import ReadVariableOp
-from minitensor.core import dtypes
+from minitensor.core import (
+    Array,
+    EagerTensor,
+    Gradients,
+    Op,
+    Spec,
+    Step,
+    Tensor,
+    apply_many,
+    dtypes,
+)
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply_many
-from minitensor.core.dtypes import Array
-from minitensor.core.op import Gradients, Op, Step
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import EagerTensor, Tensor
 from minitensor.graph.executor import Task, run_task
 from minitensor.graph.nodes import Operation
 from minitensor.graph.tracing.replay import replay
 from minitensor.graph.tracing.tracer import Body
 from minitensor.ops.shapes.reshaping import identity
+from minitensor.runtime.placement import ANYWHERE, RULES
 
 Journal = list[list[Spec]]
 RunBody = Callable[[int, Sequence[Tensor]], Sequence[Tensor]]
@@ -47,10 +54,6 @@ class ControlFlow(Op):
     own_count: int
     results: tuple[Spec, ...]
     journaled: bool = True
-
-    holomorphic = False  # the tape inside `Backward` sees to complex numbers
-    foldable = False
-    has_device = False
 
     def drive(self, own: Sequence[Tensor], run: RunBody) -> Sequence[Tensor]:
         """The control flow itself, in plain Python. `run(i, arguments)` calls body number `i`."""
@@ -71,7 +74,7 @@ class ControlFlow(Op):
         return (*self.results, Spec((), dtypes.variant))
 
     def forward(self, *arrays: Array) -> tuple[Array, ...]:
-        inputs = [EagerTensor(Spec.of(array)) for array in arrays]
+        inputs = [EagerTensor(array) for array in arrays]
         captured, journal = self._captured(inputs), Journal()
 
         def write_down(task: Task, values: list[Any]) -> None:
@@ -86,9 +89,9 @@ class ControlFlow(Op):
                 if self.journaled
                 else body.plan.run(feeds)
             )
-            return list(map(EagerTensor, specs))
+            return [EagerTensor(x.value) for x in specs]
 
-        with context.override(graph=None, tapes=()):
+        with context.override(graph=None, tapes=(), mode=context.eager):
             outputs = self.drive(inputs[: self.own_count], run)
         boxed = np.empty((), object)
         boxed[()] = journal
@@ -124,9 +127,6 @@ class Remembered(Op):
     op: Op
     results: tuple[Spec, ...]
 
-    holomorphic = False
-    has_device = False
-
     def forward(self, *arrays: Array) -> tuple[Array, ...]:
         return tuple(result.value for result in self.results)
 
@@ -148,15 +148,12 @@ class Backward(Op):
     wanted: tuple[bool, ...]  # for each input of `op`
     given: tuple[bool, ...]  # for each output of `op`, whether it has an upstream gradient
 
-    holomorphic = False
-    has_device = False
-
     def infer(self, journal: Spec, *inputs: Spec) -> tuple[Spec, ...]:
         return tuple(Spec(x.shape, x.dtype) for x in _chosen(inputs, self.wanted))
 
     def forward(self, journal: Array, *arrays: Array) -> tuple[Array, ...]:
-        inputs = [EagerTensor(Spec.of(array)) for array in arrays]
-        with context.override(graph=None, tapes=()):
+        inputs = [EagerTensor(array) for array in arrays]
+        with context.override(graph=None, tapes=(), mode=context.eager):
             return tuple(x._array for x in self.rerun(iter(journal.item()), inputs))
 
     def rerun(self, journal: Iterator[list[Spec]], inputs: Sequence[Tensor]) -> Sequence[Tensor]:
@@ -173,6 +170,9 @@ class Backward(Op):
         return [None, *_backward(self, step.inputs[0], step.inputs[1:], upstreams, wanted[1:])]
 
 
+RULES.update(dict.fromkeys([ControlFlow, Remembered, Backward], ANYWHERE))
+
+
 def _backward(
     op: ControlFlow | Backward,
     journal: Tensor,
@@ -180,9 +180,10 @@ def _backward(
     upstreams: Gradients,
     wanted: list[bool],
 ) -> Gradients:
-    given = [x for x in upstreams if x is not None]
+    # The tape inside `Backward` takes and gives complex gradients as a user's does.
+    given = [x for x in conjugates(upstreams) if x is not None]
     backward = Backward(op, tuple(wanted), tuple(x is not None for x in upstreams))
-    found = iter(apply_many(backward, [journal, *inputs, *given]))
+    found = iter(conjugates(apply_many(backward, [journal, *inputs, *given])))
     return [next(found) if is_wanted else None for is_wanted in wanted]
 
 

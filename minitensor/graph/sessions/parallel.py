@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, wait
 from typing import Any
 
+from minitensor.core import Spec
 from minitensor.core.context import context
-from minitensor.core.dispatch import quietly
-from minitensor.core.spec import Spec
+from minitensor.core.floats import quietly
 from minitensor.graph.executor import Plan, Task
 
 

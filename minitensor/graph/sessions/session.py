@@ -9,13 +9,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from minitensor.core import dtypes, nest
+from minitensor.core import Array, Operand, Spec, dtypes, nest
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
 from minitensor.core.errors import ConversionError, ShapeError
-from minitensor.core.operand import Operand
-from minitensor.core.spec import Spec, compatible
-from minitensor.core.tensor import EAGER_ADVICE, show_briefly
+from minitensor.core.spec import compatible
+from minitensor.explain.attributes import EAGER_ADVICE
+from minitensor.explain.reprs import show_briefly
 from minitensor.graph.default import get_default_graph
 from minitensor.graph.executor import Plan, run_task
 from minitensor.graph.graph import Graph
@@ -26,8 +25,7 @@ from minitensor.graph.sessions.variables import GraphVariable
 from minitensor.graph.stale import check_request
 from minitensor.ops.arrays import to_array
 from minitensor.ops.random.streams import Generators
-from minitensor.runtime import devices
-from minitensor.runtime.placement import on_cpu
+from minitensor.runtime.placement import Placing, on_cpu
 
 
 class RunState(NamedTuple):
@@ -99,7 +97,8 @@ class Session:
         timed = run_metadata is not None and (options is None or options.trace_level)
         perform = Stopwatch(run_metadata).run_task if run_metadata and timed else run_task
         state = RunState(self._variables, fed_variables, self._generators)
-        with context.override(run=state, **self._placement):
+        placing = Placing.switched_on() if "log_placement" in self._placement else plan.placing()
+        with placing, context.override(run=state, **self._placement):
             if self._pool is None:
                 results = iter(plan.run(list(feeds.values()), perform))
             else:
@@ -216,7 +215,6 @@ def _placement_settings(config: ConfigProto | None) -> dict[str, Any]:
         settings["soft_placement"] = config.allow_soft_placement
         if config.log_device_placement:
             settings["log_placement"] = True
-            devices.start_placing()
     return settings
 
 

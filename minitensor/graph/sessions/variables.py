@@ -6,20 +6,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from minitensor.autodiff.variable import AssignVariableOp, ReadVariableOp, Variable
+from minitensor.core import Array, Op, Tensor, TensorLike, apply, graph_for
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply, graph_for
-from minitensor.core.dtypes import Array
 from minitensor.core.errors import FailedPreconditionError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
+from minitensor.core.operand import next_id
 from minitensor.graph.default import get_default_graph, group, in_default_graph
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, session_or_default
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.creation import constant
 from minitensor.runtime.placement import on_cpu
-from minitensor.runtime.storage import next_id
 
 
 class GraphVariable(Variable):
@@ -68,7 +64,7 @@ class GraphVariable(Variable):
         return graph
 
     @property
-    def device(self) -> str:
+    def device(self) -> str:  # type: ignore[override]
         """The device that its block asked for, or "" if there was no block."""
         return "" if self.requested_device is None else f"/device:{self.requested_device}"
 

@@ -7,10 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from minitensor.core import nest
+from minitensor.core import EagerTensor, Tensor, graph_for, nest
 from minitensor.core.context import context
-from minitensor.core.dispatch import graph_for
-from minitensor.core.tensor import EagerTensor, Tensor
 from minitensor.graph.graph import Graph
 from minitensor.graph.tracing.replay import inline, replay
 from minitensor.graph.tracing.signatures import TensorSpec, arrays_to_tensors, conform, is_traced
@@ -130,13 +128,13 @@ class ConcreteFunction:
         body, graph = self._body, graph_for(tensors + self._symbolic)
         if graph is not None:
             return inline(body, tensors + body.captured, graph)
-        if context.tapes:
+        if context.tapes or context.mode is not context.eager:  # they must see each op
             return body.pack(replay(body, tensors + body.captured))
         return body.pack(self._execute(tensors))
 
     def _execute(self, tensors: list[Tensor]) -> list[EagerTensor]:
         feeds = [x.spec for x in [*tensors, *self._body.captured]]
-        return list(map(EagerTensor, self._body.plan.run(feeds)))
+        return [EagerTensor(x.value) for x in self._body.plan.run(feeds)]
 
     def __repr__(self) -> str:
         parameters = ", ".join(f"{name}: {value!r}" for name, value in self._expected.items())

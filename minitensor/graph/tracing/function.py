@@ -9,9 +9,9 @@ import weakref
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from minitensor.core.errors import teach
 from minitensor.core.locks import new_lock
 from minitensor.core.spec import Shape, common_shape
+from minitensor.explain.callers import teach
 from minitensor.graph.tracing.concrete import (
     Arguments,
     ConcreteFunction,

@@ -11,14 +11,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from minitensor.autodiff.custom import CustomGradient
+from minitensor.core import Tensor, apply_many
 from minitensor.core.context import context
-from minitensor.core.dispatch import apply_many
-from minitensor.core.tensor import Tensor
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, ancestors
 from minitensor.graph.placeholders import NoOp
 from minitensor.graph.stale import leaked_error
 from minitensor.graph.tracing.tracer import Body, FunctionGraph, as_output, trace
+from minitensor.runtime.blocks import Block
 
 Redo = Callable[[Operation, list[Tensor]], Sequence[Tensor]]
 
@@ -37,7 +37,7 @@ def replay(
     targets = body.graph.nodes if has_rule else body.effects
     for node in ancestors(body.outputs, targets, stop=lambda x: id(x) in actual):
         arguments = [actual[id(x)] for x in node.inputs]
-        with context.override(line=node.line, device=node.requested_device or context.device):
+        with context.override(line=node.line), Block(node.requested_device or context.device):
             if isinstance(node.primitive, CustomGradient):
                 rule = _redirect(node.primitive.rule, body.graph, actual)
                 op = dataclasses.replace(node.primitive, rule=rule, used=list(actual.values()))

@@ -12,13 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes, nest
-from minitensor.core.dtypes import DType, as_dtype
+from minitensor.core import (
+    DType,
+    EagerTensor,
+    Operand,
+    Spec,
+    Tensor,
+    TensorShape,
+    as_dtype,
+    dtypes,
+    nest,
+)
 from minitensor.core.errors import ConversionError
-from minitensor.core.operand import Operand
-from minitensor.core.spec import Spec, covers
-from minitensor.core.tensor import EagerTensor, Tensor, show_briefly
-from minitensor.core.tensor_shape import TensorShape
+from minitensor.core.spec import covers
+from minitensor.explain.reprs import show_briefly
 from minitensor.ops.conversion import as_tensor
 
 

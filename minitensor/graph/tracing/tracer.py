@@ -10,13 +10,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from minitensor.core import nest
+from minitensor.core import Array, Op, Spec, Tensor, nest
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
 from minitensor.core.errors import ConversionError
-from minitensor.core.op import Op
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
 from minitensor.graph.executor import Plan
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, SymbolicTensor, ancestors, has_value

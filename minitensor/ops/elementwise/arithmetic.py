@@ -12,25 +12,22 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply, graph_for
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import InvalidArgumentError
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
+from minitensor.explain.notes import paired
 from minitensor.ops import checks, creation
 from minitensor.ops.composite import composite
-from minitensor.ops.conversion import as_float, as_tensor, convert_in_order, convert_together
+from minitensor.ops.conversion import as_float, as_tensor, convert_for_add, convert_together
 from minitensor.ops.elementwise import casting, logic, transcendental
-from minitensor.ops.elementwise.base import Binary, Unary, elementwise, paired
-from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.elementwise.base import Binary, Unary
+from minitensor.ops.overloads import elementwise, overloadable
 from minitensor.ops.shapes import reshaping
 
 
 class Add(Binary):
-    type = "AddV2"
+    type = "AddV2"  # as TensorFlow calls it
     accepts = dtypes.NUMBER | {dtypes.string}
+    convert = staticmethod(convert_for_add)  # for arguments that are not tensors yet
 
     def forward(self, x: Array, y: Array) -> Any:
         return x + y
@@ -42,17 +39,33 @@ class Add(Binary):
         return upstream
 
 
-@elementwise
 def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x + y`. Strings are joined.
 
     >>> print(mt.add([1, 2], 10))
     mt.Tensor([11 12], shape=(2,), dtype=int32)
     """
-    # TensorFlow lets `add(1, floats)` through in a graph, but not eagerly.
-    is_strict = not isinstance(x, Operand) and isinstance(y, Operand) and not graph_for([y])
-    convert = convert_in_order if is_strict else convert_together
-    return apply(Add(), *convert(x, y), name=name)
+    return apply(Add(), x, y, name=name)
+
+
+class Mul(Binary):
+    def forward(self, x: Array, y: Array) -> Any:
+        return x * y
+
+    def backward_x(self, upstream: Tensor, out: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        return upstream * y
+
+    def backward_y(self, upstream: Tensor, out: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        return upstream * x
+
+
+def multiply(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """Compute `x * y`, element by element. For the matrix product, see `matmul`.
+
+    >>> print(mt.multiply([1, 2], [10, 100]))
+    mt.Tensor([ 10 200], shape=(2,), dtype=int32)
+    """
+    return apply(Mul(), x, y, name=name)
 
 
 class Sub(Binary):
@@ -76,27 +89,6 @@ def subtract(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     return apply(Sub(), *paired(*convert_together(x, y)), name=name)
 
 
-class Mul(Binary):
-    def forward(self, x: Array, y: Array) -> Any:
-        return x * y
-
-    def backward_x(self, upstream: Tensor, out: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        return upstream * y
-
-    def backward_y(self, upstream: Tensor, out: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        return upstream * x
-
-
-@elementwise
-def multiply(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
-    """Compute `x * y`, element by element. For the matrix product, see `matmul`.
-
-    >>> print(mt.multiply([1, 2], [10, 100]))
-    mt.Tensor([ 10 200], shape=(2,), dtype=int32)
-    """
-    return apply(Mul(), *convert_together(x, y), name=name)
-
-
 class RealDiv(Binary):
     def forward(self, x: Array, y: Array) -> Any:
         return x / y
@@ -115,14 +107,13 @@ class RealDiv(Binary):
         return upstream * (-out / y)  # -x / y², without squaring, which could overflow
 
 
-@elementwise
 def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x / y`. Dividing integers gives floats: float64 from int32.
 
     >>> print(mt.divide([1, 2], 4))
     mt.Tensor([0.25 0.5 ], shape=(2,), dtype=float64)
     """
-    return apply(RealDiv(), *convert_together(x, y), name=name or "truediv")
+    return apply(RealDiv(), x, y, name=name or "truediv")
 
 
 class Xdivy(RealDiv):
@@ -143,14 +134,13 @@ class FloorDiv(Binary):
         return np.floor(x / y) if x.dtype.kind == "f" else x // y
 
 
-@elementwise
 def floordiv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x // y`: divide, and round down. It has no gradient.
 
     >>> print(mt.math.floordiv([7, -7], 2))
     mt.Tensor([ 3 -4], shape=(2,), dtype=int32)
     """
-    return apply(FloorDiv(), *convert_together(x, y), name=name or "floordiv")
+    return apply(FloorDiv(), x, y, name=name or "floordiv")
 
 
 class FloorMod(Binary):
@@ -167,14 +157,13 @@ class FloorMod(Binary):
         return upstream * -(x // y)  # x % y is x - (x // y) * y
 
 
-@elementwise
 def floormod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x % y`, which has the sign of `y`.
 
     >>> print(mt.math.floormod([7, -7], 3))
     mt.Tensor([1 2], shape=(2,), dtype=int32)
     """
-    return apply(FloorMod(), *convert_together(x, y), name=name)
+    return apply(FloorMod(), x, y, name=name)
 
 
 def _refuse_integer_zero(x: Array, y: Array) -> None:
@@ -201,14 +190,13 @@ class Pow(Binary):
         return upstream * out * transcendental.log(logic.where(has_log, x, 1))
 
 
-@elementwise
 def pow(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x ** y`.
 
     >>> print(mt.pow([2, 3], 3))
     mt.Tensor([ 8 27], shape=(2,), dtype=int32)
     """
-    return apply(Pow(), *convert_together(x, y), name=name)
+    return apply(Pow(), x, y, name=name)
 
 
 class Maximum(Binary):
@@ -224,14 +212,13 @@ class Maximum(Binary):
         return logic.where(x >= y, 0, upstream)
 
 
-@elementwise
 def maximum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Take the larger of each pair. In a tie, `x` gets the whole gradient.
 
     >>> print(mt.maximum([1, 5], 3))
     mt.Tensor([3 5], shape=(2,), dtype=int32)
     """
-    return apply(Maximum(), *convert_together(x, y), name=name)
+    return apply(Maximum(), x, y, name=name)
 
 
 class Minimum(Binary):
@@ -247,14 +234,13 @@ class Minimum(Binary):
         return logic.where(x <= y, 0, upstream)
 
 
-@elementwise
 def minimum(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Take the smaller of each pair. In a tie, `x` gets the whole gradient.
 
     >>> print(mt.minimum([1, 5], 3))
     mt.Tensor([1 3], shape=(2,), dtype=int32)
     """
-    return apply(Minimum(), *convert_together(x, y), name=name)
+    return apply(Minimum(), x, y, name=name)
 
 
 class Neg(Unary):
@@ -267,14 +253,13 @@ class Neg(Unary):
         return -upstream
 
 
-@elementwise
 def negative(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `-x`.
 
     >>> print(mt.negative([1, -2]))
     mt.Tensor([-1  2], shape=(2,), dtype=int32)
     """
-    return apply(Neg(), as_tensor(x), name=name)
+    return apply(Neg(), x, name=name)
 
 
 class Square(Unary):
@@ -287,19 +272,17 @@ class Square(Unary):
         return upstream * (2 * x)
 
 
-@elementwise
 def square(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x * x`.
 
     >>> print(mt.square([3, -4]))
     mt.Tensor([ 9 16], shape=(2,), dtype=int32)
     """
-    return apply(Square(), as_tensor(x), name=name)
+    return apply(Square(), x, name=name)
 
 
 class Abs(Unary):
     accepts = dtypes.SIGNED | dtypes.INEXACT
-    holomorphic = False
 
     def forward(self, x: Array) -> Any:
         return np.abs(x)
@@ -308,17 +291,16 @@ class Abs(Unary):
         return Spec(x.shape, self.check_dtypes(x).real_dtype)
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor) -> Tensor:
-        return casting.cast(upstream, x.dtype) * sign(x)
+        return casting.cast(upstream, x.dtype) * casting.conj(sign(x))
 
 
-@elementwise
 def abs(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the distance of each element from 0. The gradient at 0 is 0.
 
     >>> print(mt.abs([3, -4]))
     mt.Tensor([3 4], shape=(2,), dtype=int32)
     """
-    return apply(Abs(), as_tensor(x), name=name)
+    return apply(Abs(), x, name=name)
 
 
 class Sign(Unary):
@@ -355,14 +337,13 @@ class Reciprocal(Unary):
         return apply(Xdivy(), apply(Xdivy(), -upstream, x), x)
 
 
-@elementwise
 def reciprocal(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `1 / x`, for floats.
 
     >>> print(mt.math.reciprocal([4.0, 0.0]))
     mt.Tensor([0.25  inf], shape=(2,), dtype=float32)
     """
-    return apply(Reciprocal(), as_tensor(x), name=name)
+    return apply(Reciprocal(), x, name=name)
 
 
 @elementwise
@@ -391,6 +372,7 @@ def squared_difference(x: TensorLike, y: TensorLike, name: str | None = None) ->
 
 
 @composite("AddN")
+@overloadable
 def add_n(inputs: Sequence[TensorLike], name: str | None = None) -> Tensor:
     """Add up a list of tensors that all have one shape.
 
@@ -399,6 +381,5 @@ def add_n(inputs: Sequence[TensorLike], name: str | None = None) -> Tensor:
     """
     if not isinstance(inputs, list | tuple) or not inputs:
         raise ValueError("add_n takes a list of at least one tensor.")
-    if not any(isinstance(x, ragged.RaggedTensor) for x in inputs):
-        inputs = checks.with_one_shape(convert_together(*inputs), "add_n does not broadcast")
+    inputs = checks.with_one_shape(convert_together(*inputs), "add_n does not broadcast")
     return reshaping.identity(functools.reduce(add, inputs), name)

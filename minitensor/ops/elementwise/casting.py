@@ -7,18 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType, as_dtype
+from minitensor.core import Array, DType, Op, Spec, Tensor, TensorLike, apply, as_dtype, dtypes
+from minitensor.core.dtype_errors import TEXT_ADVICE
 from minitensor.core.errors import UnimplementedError
-from minitensor.core.op import TEXT_ADVICE, Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
 from minitensor.ops import creation
 from minitensor.ops.arrays import cast_array
 from minitensor.ops.conversion import as_tensor
-from minitensor.ops.elementwise.base import Unary, elementwise
+from minitensor.ops.elementwise.base import Unary
+from minitensor.ops.overloads import elementwise
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,6 @@ def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Tensor:
 
 class Conj(Unary):
     accepts = dtypes.COMPLEX
-    holomorphic = False
 
     def forward(self, x: Array) -> Any:
         return np.conj(x)

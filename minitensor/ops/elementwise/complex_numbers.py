@@ -1,6 +1,7 @@
 """Complex numbers, and their parts.
 
-The gradient for `x + iy` is the gradient for `x`, plus `i` times the gradient for `y`.
+The gradient for `x + iy` is the gradient for `x`, plus `i` times the gradient for `y`. On its way
+back through the rules it is the conjugate of that, so the usual derivative of `exp` or `*` serves.
 """
 
 from __future__ import annotations
@@ -10,21 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.ops.composite import composite
-from minitensor.ops.conversion import as_tensor, convert_like, convert_together
+from minitensor.ops.conversion import as_tensor, convert_like
 from minitensor.ops.elementwise import casting, logic, trigonometry
-from minitensor.ops.elementwise.base import Binary, Unary, elementwise
+from minitensor.ops.elementwise.base import Binary, Unary
+from minitensor.ops.overloads import elementwise
 
 
 class Complex(Binary):
     accepts = frozenset({dtypes.float32, dtypes.float64})
-    holomorphic = False
 
     def forward(self, x: Array, y: Array) -> Array:
         # In `x + 1j * y`, an infinite y would make the real part NaN.
@@ -42,17 +38,16 @@ class Complex(Binary):
         return real(upstream)
 
     def backward_y(self, upstream: Tensor, out: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        return imag(upstream)
+        return -imag(upstream)
 
 
-@elementwise
 def complex(real: TensorLike, imag: TensorLike, name: str | None = None) -> Tensor:
     """Make complex numbers from their two parts.
 
     >>> print(mt.complex([1.0, 2.0], 3.0))
     mt.Tensor([1.+3.j 2.+3.j], shape=(2,), dtype=complex64)
     """
-    return apply(Complex(), *convert_together(real, imag), name=name)
+    return apply(Complex(), real, imag, name=name)
 
 
 @elementwise
@@ -76,17 +71,16 @@ class Imag(Unary):
         return Spec(x.shape, self.check_dtypes(x).real_dtype)
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor) -> Tensor | None:
-        return complex(0, upstream) if x.dtype.is_complex else None
+        return complex(0, -upstream) if x.dtype.is_complex else None
 
 
-@elementwise
 def imag(input: TensorLike, name: str | None = None) -> Tensor:
     """Take the imaginary part, which is 0 for real numbers.
 
     >>> print(mt.math.imag([1 + 2j]))
     mt.Tensor([2.], shape=(1,), dtype=float64)
     """
-    return apply(Imag(), as_tensor(input), name=name)
+    return apply(Imag(), input, name=name)
 
 
 @elementwise

@@ -6,17 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, dtypes, wrong_dtype
 from minitensor.core.errors import DTypeError, ShapeError
-from minitensor.core.op import Op, Rule, wrong_dtype
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, broadcast_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import broadcast_shapes
+from minitensor.explain.notes import paired
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_tensor, convert_together, convert_with_hint
-from minitensor.ops.elementwise.base import Binary, Unary, elementwise, paired
+from minitensor.ops.elementwise.base import Binary, Unary
+from minitensor.ops.overloads import elementwise
 
 
 class Comparison(Binary):
@@ -65,14 +62,13 @@ class Less(Comparison):
         return x < y
 
 
-@elementwise
 def less(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x < y` for each pair of elements.
 
     >>> print(mt.less([1, 2, 3], 2))
     mt.Tensor([ True False False], shape=(3,), dtype=bool)
     """
-    return apply(Less(), *convert_together(x, y), name=name)
+    return apply(Less(), x, y, name=name)
 
 
 class LessEqual(Comparison):
@@ -80,14 +76,13 @@ class LessEqual(Comparison):
         return x <= y
 
 
-@elementwise
 def less_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x <= y` for each pair of elements.
 
     >>> print(mt.less_equal([1, 2, 3], 2))
     mt.Tensor([ True  True False], shape=(3,), dtype=bool)
     """
-    return apply(LessEqual(), *convert_together(x, y), name=name)
+    return apply(LessEqual(), x, y, name=name)
 
 
 class Greater(Comparison):
@@ -95,14 +90,13 @@ class Greater(Comparison):
         return x > y
 
 
-@elementwise
 def greater(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x > y` for each pair of elements.
 
     >>> print(mt.greater([1, 2, 3], 2))
     mt.Tensor([False False  True], shape=(3,), dtype=bool)
     """
-    return apply(Greater(), *convert_together(x, y), name=name)
+    return apply(Greater(), x, y, name=name)
 
 
 class GreaterEqual(Comparison):
@@ -110,14 +104,13 @@ class GreaterEqual(Comparison):
         return x >= y
 
 
-@elementwise
 def greater_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x >= y` for each pair of elements.
 
     >>> print(mt.greater_equal([1, 2, 3], 2))
     mt.Tensor([False  True  True], shape=(3,), dtype=bool)
     """
-    return apply(GreaterEqual(), *convert_together(x, y), name=name)
+    return apply(GreaterEqual(), x, y, name=name)
 
 
 class LogicalAnd(Binary):
@@ -127,14 +120,13 @@ class LogicalAnd(Binary):
         return x & y
 
 
-@elementwise
 def logical_and(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x & y` on bools: true where both are true.
 
     >>> print(mt.logical_and([True, False], True))
     mt.Tensor([ True False], shape=(2,), dtype=bool)
     """
-    return apply(LogicalAnd(), *convert_together(x, y), name=name)
+    return apply(LogicalAnd(), x, y, name=name)
 
 
 class LogicalOr(Binary):
@@ -144,14 +136,13 @@ class LogicalOr(Binary):
         return x | y
 
 
-@elementwise
 def logical_or(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x | y` on bools: true where at least one is true.
 
     >>> print(mt.logical_or([True, False], True))
     mt.Tensor([ True  True], shape=(2,), dtype=bool)
     """
-    return apply(LogicalOr(), *convert_together(x, y), name=name)
+    return apply(LogicalOr(), x, y, name=name)
 
 
 class LogicalXor(Binary):
@@ -161,14 +152,13 @@ class LogicalXor(Binary):
         return x ^ y
 
 
-@elementwise
 def logical_xor(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x ^ y` on bools: true where exactly one is true.
 
     >>> print(mt.math.logical_xor([True, False], True))
     mt.Tensor([False  True], shape=(2,), dtype=bool)
     """
-    return apply(LogicalXor(), *convert_together(x, y), name=name)
+    return apply(LogicalXor(), x, y, name=name)
 
 
 class LogicalNot(Unary):
@@ -178,14 +168,13 @@ class LogicalNot(Unary):
         return ~x
 
 
-@elementwise
 def logical_not(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `~x` on bools.
 
     >>> print(mt.logical_not([True, False]))
     mt.Tensor([False  True], shape=(2,), dtype=bool)
     """
-    return apply(LogicalNot(), as_tensor(x), name=name)
+    return apply(LogicalNot(), x, name=name)
 
 
 # On integers, Python's logical operators work on each bit.
@@ -276,9 +265,6 @@ class SelectV2(Op):
             raise wrong_dtype("The condition of where", condition.dtype, dtypes.BOOL)
         dtype = self.check_dtypes(x, y)
         return Spec(broadcast_shapes(condition.shape, broadcast_shapes(x.shape, y.shape)), dtype)
-
-    def rules(self) -> tuple[Rule | None, ...]:
-        return None, self.backward_x, self.backward_y
 
     def backward_x(self, upstream: Tensor, out: Tensor, condition: Tensor, *_: Tensor) -> Tensor:
         return where(condition, upstream, 0)

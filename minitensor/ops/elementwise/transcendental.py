@@ -7,16 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, Tensor, TensorLike, apply, dtypes
 from minitensor.ops.composite import composite
-from minitensor.ops.conversion import as_tensor, convert_together
+from minitensor.ops.conversion import convert_together
 from minitensor.ops.elementwise import arithmetic, logic, rounding
-from minitensor.ops.elementwise.base import Unary, elementwise
-from minitensor.runtime import gpu
+from minitensor.ops.elementwise.base import Unary
+from minitensor.ops.overloads import elementwise
 
 
 class Sqrt(Unary):
@@ -27,14 +23,13 @@ class Sqrt(Unary):
         return apply(arithmetic.Xdivy(), 0.5 * upstream, out)
 
 
-@elementwise
 def sqrt(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the square root. Its gradient at 0 is infinite.
 
     >>> print(mt.sqrt([4.0, 9.0]))
     mt.Tensor([2. 3.], shape=(2,), dtype=float32)
     """
-    return apply(Sqrt(), as_tensor(x), name=name)
+    return apply(Sqrt(), x, name=name)
 
 
 class Exp(Unary):
@@ -45,14 +40,13 @@ class Exp(Unary):
         return upstream * out
 
 
-@elementwise
 def exp(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute e to the power `x`.
 
     >>> print(mt.exp([0.0, -np.inf]))
     mt.Tensor([1. 0.], shape=(2,), dtype=float32)
     """
-    return apply(Exp(), as_tensor(x), name=name)
+    return apply(Exp(), x, name=name)
 
 
 class Log(Unary):
@@ -63,14 +57,13 @@ class Log(Unary):
         return upstream / x
 
 
-@elementwise
 def log(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the natural logarithm.
 
     >>> print(mt.math.log([1.0, 0.0, -1.0]))
     mt.Tensor([  0. -inf  nan], shape=(3,), dtype=float32)
     """
-    return apply(Log(), as_tensor(x), name=name)
+    return apply(Log(), x, name=name)
 
 
 class Rsqrt(Unary):
@@ -81,14 +74,13 @@ class Rsqrt(Unary):
         return apply(arithmetic.Xdivy(), -0.5 * upstream, x / out)  # x / out is x to the power 1.5
 
 
-@elementwise
 def rsqrt(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `1 / sqrt(x)`.
 
     >>> print(mt.math.rsqrt([4.0, 16.0]))
     mt.Tensor([0.5  0.25], shape=(2,), dtype=float32)
     """
-    return apply(Rsqrt(), as_tensor(x), name=name)
+    return apply(Rsqrt(), x, name=name)
 
 
 class Expm1(Unary):
@@ -99,14 +91,13 @@ class Expm1(Unary):
         return upstream * exp(x)
 
 
-@elementwise
 def expm1(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `exp(x) - 1`, without losing the digits of a small `x`.
 
     >>> print(mt.math.expm1(1e-10))
     mt.Tensor(1e-10, shape=(), dtype=float32)
     """
-    return apply(Expm1(), as_tensor(x), name=name)
+    return apply(Expm1(), x, name=name)
 
 
 class Log1p(Unary):
@@ -117,42 +108,32 @@ class Log1p(Unary):
         return upstream / (1 + x)
 
 
-@elementwise
 def log1p(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `log(1 + x)`, without losing the digits of a small `x`.
 
     >>> print(mt.math.log1p(1e-10))
     mt.Tensor(1e-10, shape=(), dtype=float32)
     """
-    return apply(Log1p(), as_tensor(x), name=name)
+    return apply(Log1p(), x, name=name)
 
 
 class Erf(Unary):
     accepts = dtypes.FLOAT
-    has_kernel = True
 
     def forward(self, x: Array) -> Any:
-        if gpu.holds(x):
-            return gpu.special_function("erf")(x)
         return np.frompyfunc(math.erf, 1, 1)(x)  # NumPy has no erf of its own
-
-    def numba_forward(self, x: Array) -> Array:
-        from minitensor.kernels import functions
-
-        return functions.erf(x)
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor) -> Tensor:
         return upstream * (2 / math.sqrt(math.pi)) * exp(-x * x)
 
 
-@elementwise
 def erf(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the error function: the area under a bell curve between `-x` and `x`.
 
     >>> print(mt.math.erf([0.0, np.inf]))
     mt.Tensor([0. 1.], shape=(2,), dtype=float32)
     """
-    return apply(Erf(), as_tensor(x), name=name)
+    return apply(Erf(), x, name=name)
 
 
 @elementwise

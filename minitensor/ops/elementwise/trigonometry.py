@@ -6,15 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.op import Rule
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
-from minitensor.ops.conversion import as_tensor, convert_together
+from minitensor.core import Array, Tensor, TensorLike, apply, dtypes
 from minitensor.ops.elementwise import transcendental
-from minitensor.ops.elementwise.base import Binary, Unary, elementwise
+from minitensor.ops.elementwise.base import Binary, Unary
 
 
 class Sin(Unary):
@@ -25,14 +19,13 @@ class Sin(Unary):
         return upstream * cos(x)
 
 
-@elementwise
 def sin(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the sine of angles in radians.
 
     >>> print(mt.sin([0.0, np.pi / 2]))
     mt.Tensor([0. 1.], shape=(2,), dtype=float32)
     """
-    return apply(Sin(), as_tensor(x), name=name)
+    return apply(Sin(), x, name=name)
 
 
 class Cos(Unary):
@@ -43,14 +36,13 @@ class Cos(Unary):
         return upstream * -sin(x)
 
 
-@elementwise
 def cos(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the cosine of angles in radians.
 
     >>> print(mt.cos([0.0, np.pi]))
     mt.Tensor([ 1. -1.], shape=(2,), dtype=float32)
     """
-    return apply(Cos(), as_tensor(x), name=name)
+    return apply(Cos(), x, name=name)
 
 
 class Tanh(Unary):
@@ -61,14 +53,13 @@ class Tanh(Unary):
         return upstream * (1 - out * out)
 
 
-@elementwise
 def tanh(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the hyperbolic tangent, which squeezes every real number between -1 and 1.
 
     >>> print(mt.tanh([-20.0, 0.0, 20.0]))
     mt.Tensor([-1.  0.  1.], shape=(3,), dtype=float32)
     """
-    return apply(Tanh(), as_tensor(x), name=name)
+    return apply(Tanh(), x, name=name)
 
 
 class Tan(Unary):
@@ -79,14 +70,13 @@ class Tan(Unary):
         return upstream * (1 + out * out)
 
 
-@elementwise
 def tan(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the tangent.
 
     >>> print(mt.tan([0.0]))
     mt.Tensor([0.], shape=(1,), dtype=float32)
     """
-    return apply(Tan(), as_tensor(x), name=name)
+    return apply(Tan(), x, name=name)
 
 
 class Sinh(Unary):
@@ -97,14 +87,13 @@ class Sinh(Unary):
         return upstream * cosh(x)
 
 
-@elementwise
 def sinh(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the hyperbolic sine.
 
     >>> print(mt.sinh([0.0, np.inf]))
     mt.Tensor([ 0. inf], shape=(2,), dtype=float32)
     """
-    return apply(Sinh(), as_tensor(x), name=name)
+    return apply(Sinh(), x, name=name)
 
 
 class Cosh(Unary):
@@ -115,14 +104,13 @@ class Cosh(Unary):
         return upstream * sinh(x)
 
 
-@elementwise
 def cosh(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute the hyperbolic cosine.
 
     >>> print(mt.cosh([0.0, np.inf]))
     mt.Tensor([ 1. inf], shape=(2,), dtype=float32)
     """
-    return apply(Cosh(), as_tensor(x), name=name)
+    return apply(Cosh(), x, name=name)
 
 
 class Asin(Unary):
@@ -133,14 +121,13 @@ class Asin(Unary):
         return upstream / transcendental.sqrt(1 - x * x)
 
 
-@elementwise
 def asin(x: TensorLike, name: str | None = None) -> Tensor:
     """Find the angle whose sine is `x`.
 
     >>> print(mt.asin([0.0, 2.0]))
     mt.Tensor([ 0. nan], shape=(2,), dtype=float32)
     """
-    return apply(Asin(), as_tensor(x), name=name)
+    return apply(Asin(), x, name=name)
 
 
 class Acos(Unary):
@@ -151,14 +138,13 @@ class Acos(Unary):
         return -upstream / transcendental.sqrt(1 - x * x)
 
 
-@elementwise
 def acos(x: TensorLike, name: str | None = None) -> Tensor:
     """Find the angle whose cosine is `x`.
 
     >>> print(mt.acos([1.0, 2.0]))
     mt.Tensor([ 0. nan], shape=(2,), dtype=float32)
     """
-    return apply(Acos(), as_tensor(x), name=name)
+    return apply(Acos(), x, name=name)
 
 
 class Atan(Unary):
@@ -169,14 +155,13 @@ class Atan(Unary):
         return upstream / (1 + x * x)
 
 
-@elementwise
 def atan(x: TensorLike, name: str | None = None) -> Tensor:
     """Find the angle whose tangent is `x`.
 
     >>> print(mt.atan([0.0]))
     mt.Tensor([0.], shape=(1,), dtype=float32)
     """
-    return apply(Atan(), as_tensor(x), name=name)
+    return apply(Atan(), x, name=name)
 
 
 class Asinh(Unary):
@@ -187,14 +172,13 @@ class Asinh(Unary):
         return upstream / cosh(out)
 
 
-@elementwise
 def asinh(x: TensorLike, name: str | None = None) -> Tensor:
     """Undo `sinh`.
 
     >>> print(mt.asinh([0.0, np.inf]))
     mt.Tensor([ 0. inf], shape=(2,), dtype=float32)
     """
-    return apply(Asinh(), as_tensor(x), name=name)
+    return apply(Asinh(), x, name=name)
 
 
 class Acosh(Unary):
@@ -205,14 +189,13 @@ class Acosh(Unary):
         return upstream / sinh(out)
 
 
-@elementwise
 def acosh(x: TensorLike, name: str | None = None) -> Tensor:
     """Undo `cosh`.
 
     >>> print(mt.acosh([1.0, np.inf]))
     mt.Tensor([ 0. inf], shape=(2,), dtype=float32)
     """
-    return apply(Acosh(), as_tensor(x), name=name)
+    return apply(Acosh(), x, name=name)
 
 
 class Atanh(Unary):
@@ -223,24 +206,21 @@ class Atanh(Unary):
         return upstream / (1 - x * x)
 
 
-@elementwise
 def atanh(x: TensorLike, name: str | None = None) -> Tensor:
     """Undo `tanh`.
 
     >>> print(mt.atanh([0.0, 1.0]))
     mt.Tensor([ 0. inf], shape=(2,), dtype=float32)
     """
-    return apply(Atanh(), as_tensor(x), name=name)
+    return apply(Atanh(), x, name=name)
 
 
 class Atan2(Binary):
     accepts = dtypes.FLOAT
+    input_names = ("height", "width")
 
     def forward(self, y: Array, x: Array) -> Any:
         return np.arctan2(y, x)
-
-    def rules(self) -> tuple[Rule, Rule]:
-        return self.backward_height, self.backward_width
 
     def backward_height(self, upstream: Tensor, out: Tensor, y: Tensor, x: Tensor) -> Tensor:
         return upstream * x / (x * x + y * y)
@@ -249,11 +229,10 @@ class Atan2(Binary):
         return upstream * -y / (x * x + y * y)
 
 
-@elementwise
 def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
     """Find the angle of the point `(x, y)`, from -π to π.
 
     >>> print(mt.atan2([0.0, 0.0], [1.0, -1.0]) / np.pi)
     mt.Tensor([0. 1.], shape=(2,), dtype=float32)
     """
-    return apply(Atan2(), *convert_together(y, x), name=name)
+    return apply(Atan2(), y, x, name=name)

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op
 from minitensor.core.spec import Shape, check_axis, check_rank, merge_shapes
 
 

@@ -10,21 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, check_axis, merge_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import check_axis, merge_shapes
 from minitensor.ops import creation
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor
 from minitensor.ops.indexing import scattering
 from minitensor.ops.indexing.addressing import Addressing
-from minitensor.ops.ragged import ragged_ops
-from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.overloads import overloadable
 from minitensor.ops.shapes import reshaping
 
 POSITIONS = dtypes.INDEX | {dtypes.int16}
@@ -43,6 +37,7 @@ class GatherNd(Addressing):
 
 
 @composite("GatherV2")
+@overloadable
 def gather(
     params: TensorLike,
     indices: TensorLike,
@@ -58,9 +53,6 @@ def gather(
     >>> print(mt.gather([10, 20, 30, 40], [3, 0, 0]))
     mt.Tensor([40 10 10], shape=(3,), dtype=int32)
     """
-    if isinstance(params, ragged.RaggedTensor) or isinstance(indices, ragged.RaggedTensor):
-        result: Tensor = ragged_ops.gather(params, indices, axis, batch_dims)
-        return result
     indices = as_indices(indices, "The indices", POSITIONS)
     if batch_dims < 0 and indices.ndim is not None:
         batch_dims += indices.ndim

@@ -5,18 +5,12 @@ An address may come up more than once. The ops differ in what they do then.
 
 from __future__ import annotations
 
-import math
 from typing import ClassVar
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.op import MIN_KERNEL_SIZE, Gradients, Rule, Step
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, merge_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, Gradients, Spec, Step, Tensor, TensorLike, apply, dtypes
+from minitensor.core.spec import merge_shapes
 from minitensor.ops import creation
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_tensor, convert_together
@@ -24,7 +18,6 @@ from minitensor.ops.elementwise import casting, logic
 from minitensor.ops.indexing import gathering
 from minitensor.ops.indexing.addressing import Addressing
 from minitensor.ops.shapes import copying
-from minitensor.runtime import gpu
 
 
 class Scatter(Addressing):
@@ -36,16 +29,10 @@ class Scatter(Addressing):
         self.combine.at(result, self.numpy_key(x, indices), updates)  # `+=` would skip repeats
         return result
 
-    def runs_on_gpu(self, *inputs: Spec) -> bool:
-        return False  # updates to one place would race there
-
     def infer(self, x: Spec, indices: Spec, updates: Spec) -> Spec:
         picked = self.picked_shape(x.shape, indices.shape)
         merge_shapes(picked, updates.shape, "The updates must have the shape of what they update")
         return Spec(x.shape, self.check_dtypes(x, updates))
-
-    def rules(self) -> tuple[Rule | None, ...]:
-        return self.backward, None, self.backward_updates
 
     def backward(
         self, upstream: Tensor, out: Tensor, x: Tensor, indices: Tensor, updates: Tensor
@@ -70,30 +57,6 @@ def _scatter(
 
 class TensorScatterAdd(Scatter):
     combine = np.add
-    has_kernel = True
-
-    def forward(self, x: Array, indices: Array, updates: Array) -> Array:
-        result = x.copy()
-        # NumPy does not hand this call on to CuPy.
-        gpu.library_of(x).add.at(result, self.numpy_key(x, indices), updates)
-        return result
-
-    def runs_on_gpu(self, *inputs: Spec) -> bool:
-        return inputs[0].dtype in dtypes.FLOAT  # CuPy adds those without a race
-
-    def kernel_wins(self, x: Array, indices: Array, updates: Array) -> bool:
-        # NumPy's `at` is quick with single elements, but slow with whole rows.
-        return self.axis == 0 and updates.size >= max(MIN_KERNEL_SIZE, 2 * indices.size)
-
-    def numba_forward(self, x: Array, indices: Array, updates: Array) -> Array:
-        from minitensor.kernels import sums
-
-        key = self.numpy_key(x, indices)
-        if isinstance(key[0], slice):
-            return self.forward(x, indices, updates)
-        rows = np.asarray(np.ravel_multi_index(key, x.shape[: len(key)]))
-        matrix = x.reshape(-1, math.prod(x.shape[len(key) :]))
-        return sums.scatter_add(matrix, rows, updates).reshape(x.shape)
 
 
 def tensor_scatter_nd_add(

@@ -5,13 +5,9 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, one_for_each_axis
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import one_for_each_axis
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_tensor
 from minitensor.ops.indexing import subscripts
@@ -19,8 +15,6 @@ from minitensor.ops.shapes import joining, padding, reshaping
 
 
 class Slice(Op):
-    data_inputs = 1
-
     def forward(self, x: Array, begin: Array, size: Array) -> Any:
         pairs = zip(begin.tolist(), size.tolist(), strict=True)
         return x[tuple(builtins.slice(b, None if n == -1 else b + n) for b, n in pairs)]

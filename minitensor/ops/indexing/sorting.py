@@ -10,14 +10,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply, apply_many
-from minitensor.core.dtypes import Array, DType
+from minitensor.core import (
+    Array,
+    DType,
+    Gradients,
+    Op,
+    Spec,
+    Step,
+    Tensor,
+    TensorLike,
+    apply,
+    apply_many,
+    dtypes,
+)
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Gradients, OnCpu, Op, Step
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, check_axis, merge_shapes, with_size
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import check_axis, merge_shapes, with_size
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor
 from minitensor.ops.elementwise import casting
@@ -96,8 +103,6 @@ class TopKV2(NamedTuple):
 
 
 class FirstK(Op):
-    data_inputs = 1
-
     def forward(self, order: Array, k: Array) -> Array:
         return order[..., : int(k)].copy()
 
@@ -141,7 +146,7 @@ class UniqueWithCounts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Distinct(OnCpu):
+class Distinct(Op):
     dtype: DType
 
     accepts = dtypes.ANY - dtypes.COMPLEX

@@ -14,14 +14,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.errors import DTypeError, ShapeError, teach
-from minitensor.core.op import Op, Rule
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import Shape, Spec, check_rank
-from minitensor.core.tensor import Tensor, show_briefly
+from minitensor.core import Array, Op, Operand, Spec, Tensor, TensorLike, apply, dtypes
+from minitensor.core.errors import DTypeError, ShapeError
+from minitensor.core.spec import Shape, check_rank
+from minitensor.explain.callers import teach
+from minitensor.explain.notes import HAS_NEW_AXIS
+from minitensor.explain.reprs import show_briefly
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.indexing import gathering
@@ -54,8 +52,7 @@ def get_item(value: TensorLike, key: Any) -> Tensor:
         return gathering.boolean_mask(x, key)
     parsed, tensors = parse_key(key)
     part = apply(StridedSlice(parsed), x, *tensors, name="strided_slice")
-    part._has_new_axis = None in parsed
-    return part
+    return HAS_NEW_AXIS.write(part, True) if None in parsed else part
 
 
 def is_mask(key: Any) -> bool:
@@ -165,10 +162,6 @@ def _index_axis(item: Any, axis: int, size: int | None) -> list[int | None]:
 class StridedSlice(Op):
     key: Key
 
-    moves_elements = True
-
-    data_inputs = 1
-
     def forward(self, x: Array, *positions: Array) -> Any:
         return x[_fill_slots(self.key, map(int, positions))]
 
@@ -190,8 +183,6 @@ class SliceUpdate(Op):
 
     broadcasts = True
 
-    data_inputs = 2
-
     def forward(self, x: Array, value: Array, *positions: Array) -> Array:
         updated = x.copy()
         # [()] unwraps a 0-d array, which an array of strings would otherwise store as an element.
@@ -203,9 +194,6 @@ class SliceUpdate(Op):
         if place is not None and value.shape is not None:
             reshaping.check_stretches(value.shape, place)
         return Spec(x.shape, self.check_dtypes(x, value))
-
-    def rules(self) -> tuple[Rule, Rule]:
-        return self.backward, self.backward_value
 
     def backward(
         self, upstream: Tensor, out: Tensor, x: Tensor, value: Tensor, *positions: Tensor

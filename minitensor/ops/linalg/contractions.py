@@ -13,22 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Gradients, Op, Spec, Step, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Gradients, Op, Step
-from minitensor.core.operand import TensorLike
 from minitensor.core.spec import (
     MAX_RANK,
-    Spec,
     broadcast_shapes,
     check_axes,
     check_rank,
     check_size,
     sizes_differ,
 )
-from minitensor.core.tensor import Tensor
 from minitensor.ops.conversion import as_axes, as_integer, as_tensor, convert_together
 
 

@@ -6,13 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op, Rule
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, merge_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import Shape, merge_shapes
 from minitensor.ops import creation
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor, convert_together
@@ -94,9 +90,6 @@ class SetDiag(Op):
     def infer(self, x: Spec, diagonal: Spec) -> Spec:
         merge_shapes(DiagPart(self.k).infer(x).shape, diagonal.shape, "The diagonal does not fit")
         return Spec(x.shape, self.check_dtypes(x, diagonal))
-
-    def rules(self) -> tuple[Rule, Rule]:
-        return self.backward, self.backward_diagonal
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor, diagonal: Tensor) -> Tensor:
         return set_diag(upstream, creation.zeros_like(diagonal), k=self.k)

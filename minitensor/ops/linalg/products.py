@@ -5,14 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op, Rule
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Sizes, Spec, broadcast_shapes, show_shape, sizes_differ
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import Shape, Sizes, broadcast_shapes, show_shape, sizes_differ
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import convert_in_order
 from minitensor.ops.elementwise import casting
@@ -33,11 +28,6 @@ class MatMul(Op):
             return (a.reshape(-1, len(b)) @ b).reshape(*a.shape[:-1], b.shape[1])
         return a @ b
 
-    def threaded_forward(self, a: Array, b: Array) -> Any:
-        from minitensor.kernels import blas
-
-        return blas.product(a.mT if self.transpose_a else a, b.mT if self.transpose_b else b)
-
     def infer(self, a: Spec, b: Spec) -> Spec:
         rows, inner_a = _matrix_sizes(a.shape, self.transpose_a)
         inner_b, columns = _matrix_sizes(b.shape, self.transpose_b)
@@ -56,9 +46,6 @@ class MatMul(Op):
             return Spec(None, dtype)
         batch = broadcast_shapes(a.shape[:-2], b.shape[:-2]) or ()
         return Spec((*batch, rows, columns), dtype)
-
-    def rules(self) -> tuple[Rule, Rule]:
-        return self.backward_a, self.backward_b
 
     # For out = a @ b, the gradients are upstream @ bᵀ and aᵀ @ upstream. An input that went in
     # transposed gets the transpose of that, and (p @ q)ᵀ is qᵀ @ pᵀ.

@@ -7,19 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Gradients, Op, Spec, Step, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import InvalidArgumentError, ShapeError
-from minitensor.core.op import Gradients, OnCpu, Step
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, merge_shapes, sizes_differ
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import Shape, merge_shapes, sizes_differ
 from minitensor.ops.conversion import as_tensor, convert_together
 from minitensor.ops.linalg import matrices, products
 
 
-class OnSquareMatrix(OnCpu):
+class OnSquareMatrix(Op):
     accepts = dtypes.INEXACT - {dtypes.float16}
 
     def square_shape(self, x: Spec) -> Shape:

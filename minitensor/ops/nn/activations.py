@@ -7,16 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, Tensor, TensorLike, apply, dtypes
 from minitensor.ops import checks, creation
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_float, as_tensor, convert_together
 from minitensor.ops.elementwise import arithmetic, casting, logic, transcendental, trigonometry
-from minitensor.ops.elementwise.base import Binary, Unary, elementwise
+from minitensor.ops.elementwise.base import Binary, Unary
+from minitensor.ops.overloads import elementwise
 
 
 class Relu(Unary):
@@ -29,14 +26,13 @@ class Relu(Unary):
         return apply(ReluGrad(), upstream, out)
 
 
-@elementwise
 def relu(features: TensorLike, name: str | None = None) -> Tensor:
     """Replace negative elements by 0. The gradient at 0 is 0.
 
     >>> print(mt.nn.relu([-2.0, 0.0, 3.0]))
     mt.Tensor([0. 0. 3.], shape=(3,), dtype=float32)
     """
-    return apply(Relu(), as_tensor(features), name=name)
+    return apply(Relu(), features, name=name)
 
 
 class ReluGrad(Binary):
@@ -61,14 +57,13 @@ class Sigmoid(Unary):
         return upstream * out * (1 - out)
 
 
-@elementwise
 def sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
     """Compute `1 / (1 + exp(-x))`, which squeezes every real number between 0 and 1.
 
     >>> print(mt.sigmoid([-200.0, 0.0, 200.0]))
     mt.Tensor([0.  0.5 1. ], shape=(3,), dtype=float32)
     """
-    return apply(Sigmoid(), as_tensor(x), name=name)
+    return apply(Sigmoid(), x, name=name)
 
 
 class Relu6(Unary):
@@ -81,14 +76,13 @@ class Relu6(Unary):
         return logic.where((x > 0) & (x < 6), upstream, 0)
 
 
-@elementwise
 def relu6(features: TensorLike, name: str | None = None) -> Tensor:
     """Clip to between 0 and 6.
 
     >>> print(mt.nn.relu6([-1.0, 3.0, 9.0]))
     mt.Tensor([0. 3. 6.], shape=(3,), dtype=float32)
     """
-    return apply(Relu6(), as_tensor(features), name=name)
+    return apply(Relu6(), features, name=name)
 
 
 class Elu(Unary):
@@ -101,14 +95,13 @@ class Elu(Unary):
         return upstream * logic.where(x < 0, out + 1, 1)
 
 
-@elementwise
 def elu(features: TensorLike, name: str | None = None) -> Tensor:
     """Compute `x`, or `exp(x) - 1` where `x` is negative.
 
     >>> print(mt.nn.elu([-np.inf, 0.0, 2.0]))
     mt.Tensor([-1.  0.  2.], shape=(3,), dtype=float32)
     """
-    return apply(Elu(), as_tensor(features), name=name)
+    return apply(Elu(), features, name=name)
 
 
 class Softplus(Unary):
@@ -121,14 +114,13 @@ class Softplus(Unary):
         return upstream * sigmoid(x)
 
 
-@elementwise
 def softplus(features: TensorLike, name: str | None = None) -> Tensor:
     """Compute `log(1 + exp(x))`, a smooth `relu`.
 
     >>> print(mt.nn.softplus([-200.0, 200.0]))
     mt.Tensor([  0. 200.], shape=(2,), dtype=float32)
     """
-    return apply(Softplus(), as_tensor(features), name=name)
+    return apply(Softplus(), features, name=name)
 
 
 @elementwise

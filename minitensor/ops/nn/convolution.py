@@ -14,17 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import MIN_KERNEL_SIZE, Op, Rule
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, sizes_differ
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import Shape, sizes_differ
 from minitensor.ops.conversion import convert_together
 from minitensor.ops.nn.windows import Pair, Window, as_padding, as_pair, image_sizes
-from minitensor.runtime import gpu
 
 # Patches repeat each pixel many times. A few images at a time keep them in the processor's cache.
 PATCH_ELEMENTS = 2**18
@@ -52,18 +46,13 @@ class Convolution(Op):
     window: Window
 
     accepts = dtypes.FLOAT
-    has_kernel = True
-
-    def kernel_wins(self, first: Array, *others: Array) -> bool:
-        # A pixel takes part in many multiplications, so smaller inputs repay a kernel here.
-        return first.size >= MIN_KERNEL_SIZE // 4
 
     def fitted(self, filters: Any) -> Window:
         return dataclasses.replace(self.window, size=tuple(filters[:2]))
 
     def in_batches(self, filters: Array, output: Pair) -> Iterator[slice]:
         each = math.prod(output[1:3]) * math.prod(filters.shape[:3])
-        limit = PATCH_ELEMENTS_ON_GPU if gpu.holds(filters) else PATCH_ELEMENTS
+        limit = PATCH_ELEMENTS if isinstance(filters, np.ndarray) else PATCH_ELEMENTS_ON_GPU
         step = max(1, limit // max(each, 1))
         total = output[0] if each and filters.size else 0
         return (slice(first, first + step) for first in range(0, total, step))
@@ -79,13 +68,6 @@ class Conv2D(Convolution):
             np.matmul(rows, filters.reshape(-1, shape[3]), out=out[batch].reshape(-1, shape[3]))
         return out
 
-    def numba_forward(self, images: Array, filters: Array) -> Array:
-        from minitensor.kernels import convolution
-
-        window = self.fitted(filters.shape)
-        shape = window.output_shape(images.shape, filters.shape[3])
-        return convolution.conv2d(window, images, filters, shape)
-
     def infer(self, images: Spec, filters: Spec) -> Spec:
         dtype, sizes = self.check_dtypes(images, filters), _filter_sizes(filters.shape)
         if sizes_differ(image_sizes(images.shape)[3], sizes[2]):
@@ -95,9 +77,6 @@ class Conv2D(Convolution):
                 "channels in, channels out]."
             )
         return Spec(self.fitted(sizes).output_shape(images.shape, sizes[3]), dtype)
-
-    def rules(self) -> tuple[Rule, Rule]:
-        return self.backward_images, self.backward_filters
 
     def backward_images(
         self, upstream: Tensor, out: Tensor, images: Tensor, filters: Tensor
@@ -121,16 +100,8 @@ class Conv2DBackpropInput(Convolution):
             add_patches(window, rows, padded[batch], slope.shape)
         return window.crop(padded, like.shape)
 
-    def numba_forward(self, slope: Array, filters: Array, like: Array) -> Array:
-        from minitensor.kernels import convolution
-
-        return convolution.images_gradient(self.fitted(filters.shape), slope, filters, like.shape)
-
     def infer(self, slope: Spec, filters: Spec, like: Spec) -> Spec:
         return Spec(like.shape, slope.dtype)
-
-    def rules(self) -> tuple[Rule, Rule]:
-        return self.backward_slope, self.backward_filters
 
     def backward_slope(
         self, upstream: Tensor, out: Tensor, slope: Tensor, filters: Tensor, like: Tensor
@@ -154,16 +125,8 @@ class Conv2DBackpropFilter(Convolution):
             total += (rows.T @ slope[batch].reshape(len(rows), -1)).reshape(like.shape)
         return total
 
-    def numba_forward(self, slope: Array, images: Array, like: Array) -> Array:
-        from minitensor.kernels import convolution
-
-        return convolution.filters_gradient(self.fitted(like.shape), slope, images, like.shape)
-
     def infer(self, slope: Spec, images: Spec, like: Spec) -> Spec:
         return Spec(like.shape, slope.dtype)
-
-    def rules(self) -> tuple[Rule, Rule]:
-        return self.backward_slope, self.backward_images
 
     def backward_slope(
         self, upstream: Tensor, out: Tensor, slope: Tensor, images: Tensor, like: Tensor

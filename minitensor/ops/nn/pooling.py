@@ -9,14 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.nn.windows import Pair, Window, as_padding, as_pair, image_sizes
 
@@ -58,17 +52,10 @@ class Pooling(Op):
 
 class MaxPool(Pooling):
     accepts = dtypes.REAL
-    has_kernel = True
 
     def forward(self, images: Array) -> Any:
         lowest = -np.inf if images.dtype.kind == "f" else np.iinfo(images.dtype).min
         return functools.reduce(np.maximum, self.views(images, lowest))
-
-    def numba_forward(self, images: Array) -> Array:
-        from minitensor.kernels import pooling
-
-        padded = self.window.pad(images, -np.inf)
-        return pooling.max_pool(self.window, padded, self.pooled_shape(images.shape))
 
     def backward(self, upstream: Tensor, out: Tensor, images: Tensor) -> Tensor:
         return apply(MaxPoolGrad(self.window), upstream, images, out)
@@ -77,19 +64,9 @@ class MaxPool(Pooling):
 class MaxPoolGrad(Pooling):
     """Hands each element of `slope` to the pixel that was the largest in its window."""
 
-    has_kernel = True
-
     def forward(self, slope: Array, images: Array, largest: Array) -> Array:
         parts = (np.where(wins, slope, 0) for wins in self.winners(images, largest))
         return self.spread(parts, images.shape, slope)
-
-    def numba_forward(self, slope: Array, images: Array, largest: Array) -> Array:
-        from minitensor.kernels import pooling
-
-        padded = pooling.max_pool_gradient(
-            self.window, slope, self.window.pad(images, np.nan), largest
-        )
-        return self.window.crop(padded, images.shape)
 
     def infer(self, slope: Spec, *others: Spec) -> Spec:
         return Spec(others[0].shape, slope.dtype)

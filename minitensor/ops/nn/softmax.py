@@ -11,14 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply, apply_many
-from minitensor.core.dtypes import Array
+from minitensor.core import (
+    Array,
+    Gradients,
+    Op,
+    Spec,
+    Step,
+    Tensor,
+    TensorLike,
+    apply,
+    apply_many,
+    dtypes,
+)
 from minitensor.core.errors import InvalidArgumentError, ShapeError
-from minitensor.core.op import Gradients, Op, Step
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, check_axis, compatible, merge_shapes, show_shape
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import Shape, check_axis, compatible, merge_shapes, show_shape
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor, convert_with_hint
 from minitensor.ops.elementwise import casting, transcendental
@@ -53,10 +59,6 @@ class OverClasses(Op):
 
     accepts = dtypes.FLOAT
 
-    def kernel_wins(self, logits: Array, *labels: Array) -> bool:
-        # Along any other axis, copying the classes into rows costs all that the kernel saves.
-        return super().kernel_wins(logits) and self.axis in (-1, logits.ndim - 1)
-
     def without_classes(self, shape: Shape) -> Shape:
         if shape is None:
             return None
@@ -69,16 +71,9 @@ class OverClasses(Op):
 
 
 class Softmax(OverClasses):
-    has_kernel = True
-
     def forward(self, logits: Array) -> Any:
         powers = np.exp(_shift(logits, self.axis))
         return powers / add_up(powers, (self.axis,), keepdims=True)
-
-    def numba_forward(self, logits: Array) -> Array:
-        from minitensor.kernels import softmax
-
-        return softmax.softmax(logits, self.axis)
 
     def backward(self, upstream: Tensor, out: Tensor, logits: Tensor) -> Tensor:
         return _through_softmax(upstream, out, self.axis)
@@ -121,8 +116,6 @@ class CrossEntropy(OverClasses):
     both in one pass, and the gradient rule has only to scale it.
     """
 
-    has_kernel = True
-
     def gradients(self, step: Step, upstreams: Gradients, wanted: list[bool]) -> Gradients:
         for_loss, for_slope = upstreams
         (logits, labels), slope = step.inputs, step.outputs[1]
@@ -155,11 +148,6 @@ class SoftmaxCrossEntropyWithLogits(CrossEntropy):
         # The labels normally add up to 1, but the slope must be right even if they do not.
         weight = add_up(labels, (self.axis,), keepdims=True)
         return loss, np.exp(log_probabilities) * weight - labels
-
-    def numba_forward(self, logits: Array, labels: Array) -> tuple[Array, Array]:
-        from minitensor.kernels import softmax
-
-        return softmax.cross_entropy(logits, np.broadcast_to(labels, logits.shape), self.axis)
 
     def infer(self, logits: Spec, labels: Spec) -> tuple[Spec, Spec]:  # type: ignore[override]
         dtype = self.check_dtypes(logits, labels)
@@ -201,12 +189,6 @@ class SparseSoftmaxCrossEntropyWithLogits(CrossEntropy):
         is_label = labels[..., None] == np.arange(logits.shape[-1], like=labels)
         loss = 0 - log_probabilities[is_label].reshape(labels.shape)  # -x would give -0.0
         return loss, np.exp(log_probabilities) - is_label
-
-    def numba_forward(self, logits: Array, labels: Array) -> tuple[Array, Array]:
-        from minitensor.kernels import softmax
-
-        check_labels(labels, logits.shape[-1])
-        return softmax.sparse_cross_entropy(logits, labels)
 
     def infer(self, logits: Spec, labels: Spec) -> tuple[Spec, Spec]:  # type: ignore[override]
         examples = self.without_classes(logits.shape)

@@ -13,9 +13,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, TensorLike
 from minitensor.core.errors import ShapeError, UnimplementedError
-from minitensor.core.operand import TensorLike
 from minitensor.core.spec import Shape, Sizes, check_size
 from minitensor.ops.conversion import as_axes
 

@@ -6,12 +6,8 @@ import itertools
 from dataclasses import dataclass
 from typing import Any
 
-from minitensor.core.dispatch import apply_many
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, apply_many
 from minitensor.core.errors import DTypeError, ShapeError
-from minitensor.core.op import OnCpu
-from minitensor.core.spec import Spec
-from minitensor.core.tensor import Tensor
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_integer
 from minitensor.ops.indexing import gathering, subscripts
@@ -80,7 +76,7 @@ def _inside_rows(x: ragged.RaggedTensor, key: tuple[Any, ...]) -> ragged.RaggedT
 
 
 @dataclass(frozen=True)
-class SliceEachRow(OnCpu):
+class SliceEachRow(Op):
     """From row splits to the positions that a slice keeps, and how many those are in each row."""
 
     start: int | None

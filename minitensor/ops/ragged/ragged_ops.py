@@ -11,16 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
+from minitensor.core import Operand, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ConversionError, ShapeError, UnimplementedError
-from minitensor.core.operand import Operand, TensorLike
 from minitensor.core.spec import MAX_RANK, check_axes, check_axis, check_size
-from minitensor.core.tensor import Tensor
 from minitensor.ops import checks, creation
+from minitensor.ops.arrays import RaggedError
 from minitensor.ops.conversion import as_indices, as_integer, convert_with_hint
 from minitensor.ops.elementwise import arithmetic, casting, logic
 from minitensor.ops.indexing import gathering, scattering, sorting
+from minitensor.ops.overloads import overload
 from minitensor.ops.ragged import ragged_indexing
 from minitensor.ops.ragged import ragged_tensor as ragged
 from minitensor.ops.reductions import reducing
@@ -155,23 +154,47 @@ def _for_each_value(x: Any, model: ragged.RaggedTensor, rank: int) -> Any:
     return gathering.gather_nd(dense, joining.stack(addresses, axis=1))
 
 
-def gather(params: Any, indices: Any, axis: TensorLike, batch_dims: int) -> Any:
-    """`gather`, when the table or the indices are ragged."""
+_version_of = functools.partial(overload, kind=ragged.RaggedTensor)
+
+
+@_version_of(reshaping.size)
+def _size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    return reshaping.size(input.flat_values, out_type, name)
+
+
+@_version_of(reshaping.rank)
+def _rank(input: Any, name: str | None = None) -> Tensor:
+    return arithmetic.add(reshaping.rank(input.flat_values), input.ragged_rank, name)
+
+
+@_version_of(arithmetic.add_n)  # type: ignore[has-type]
+def _add_n(inputs: Any, name: str | None = None) -> Tensor:
+    if not isinstance(inputs, list | tuple):
+        raise ValueError("add_n takes a list of at least one tensor.")
+    return reshaping.identity(functools.reduce(arithmetic.add, inputs), name)
+
+
+@_version_of(gathering.gather)  # type: ignore[has-type]
+def _gather(
+    params: Any, indices: Any, *, axis: Any = None, batch_dims: int = 0, name: str | None = None
+) -> Any:
     if batch_dims or (axis is not None and as_integer(axis, "The axis")):
         raise UnimplementedError("With ragged tensors, gather works only along axis 0.")
     if isinstance(indices, ragged.RaggedTensor):
         return indices._rewrap(gathering.gather(params, indices.values))
     indices = as_indices(indices, "The indices")
     if ragged.known_rank(indices) > 1:
-        return gather(params, ragged.as_ragged(indices), None, 0)
+        return _gather(params, ragged.as_ragged(indices))
     rows = ragged_indexing.gather_rows(params, reshaping.reshape(indices, [-1]))
     return rows if indices.ndim else rows.values
 
 
-def concat(values: Sequence[TensorLike], axis: int) -> Any:
-    """`concat`, when some of the tensors are ragged."""
-    parts = [ragged.as_ragged(x) for x in values]
-    axis = check_axis(axis, ragged.known_rank(parts[0]))
+@_version_of(joining.concat)
+def _concat(values: Any, axis: Any, name: str | None = None) -> Any:
+    parts = [
+        ragged.as_ragged(x) for x in (values if isinstance(values, list | tuple) else [values])
+    ]
+    axis = check_axis(as_integer(axis, "The axis"), ragged.known_rank(parts[0]))
     if axis > 1:
         model = functools.reduce(_with_same_rows, parts)
         return model._rewrap(joining.concat([x.values for x in parts], axis - 1))
@@ -184,11 +207,16 @@ def concat(values: Sequence[TensorLike], axis: int) -> Any:
     return ragged.assemble(gathering.gather(joined, sorting.argsort(ids)), splits)
 
 
-def reduce(op: reducing.Reduction, x: Any) -> Any:
-    """Any `reduce_` op, on a ragged tensor. The mean of integers is a float here."""
+@_version_of(reducing.apply_reduction)  # type: ignore[has-type]
+def _reduce(op: reducing.Reduction, x: Any, name: str | None = None) -> Any:
+    """The mean of integers is a float here."""
     if isinstance(op, reducing.Mean):
         total = reducing.Sum(op.axes, op.keepdims)
-        return reduce(total, x) / reduce(total, creation.ones_like(x))
+        return _reduce(total, x) / _reduce(total, creation.ones_like(x))
+    # These can go one axis at a time, and have a value to pad with that changes nothing.
+    kinds = reducing.Sum, reducing.Prod, reducing.Max, reducing.Min, reducing.All, reducing.Any
+    if type(op) not in kinds:
+        raise RaggedError(f"{op.type} has no version for ragged tensors. Pad with .to_tensor().")
     axes = sorted(check_axes(op.axes, ragged.known_rank(x)), reverse=True)
     if len(axes) == x.shape.rank:
         everything = apply(type(op)(None, False), x.flat_values)

@@ -13,14 +13,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from minitensor.core import dtypes, nest
-from minitensor.core.dtypes import Array, DType
+from minitensor.core import Array, DType, Operand, Tensor, TensorLike, TensorShape, dtypes, nest
 from minitensor.core.errors import ShapeError
-from minitensor.core.operand import Operand, TensorLike
 from minitensor.core.operators import Operators
 from minitensor.core.spec import check_axis, merge_shapes
-from minitensor.core.tensor import Tensor
-from minitensor.core.tensor_shape import TensorShape
 from minitensor.ops import checks, creation, patterns
 from minitensor.ops.conversion import as_indices, as_tensor, convert_like
 from minitensor.ops.elementwise import arithmetic, casting, logic
@@ -266,7 +262,7 @@ class RaggedTensor(Operators, nest.Composite):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RaggedTensorValue:
+class RaggedTensorValue(nest.CompositeValue):
     """What a Session returns for a ragged tensor: `values` and `row_splits` as NumPy arrays."""
 
     values: Any

@@ -8,14 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType, as_dtype
+from minitensor.core import (
+    Array,
+    DType,
+    Op,
+    Operand,
+    Spec,
+    Tensor,
+    TensorLike,
+    apply,
+    as_dtype,
+    dtypes,
+    wrong_dtype,
+)
 from minitensor.core.errors import ConversionError, InvalidArgumentError, ShapeError
-from minitensor.core.op import Op, wrong_dtype
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import Spec, check_size, merge_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import check_size, merge_shapes
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_shape, as_tensor
 from minitensor.ops.elementwise import arithmetic, logic
@@ -30,8 +37,6 @@ class Random(Op):
     stream: Stream
 
     stateful = True
-
-    data_inputs = 0
 
     def infer(self, shape: Spec, /, *bounds: Spec) -> Spec:
         for bound in bounds:
@@ -49,10 +54,6 @@ class StatelessRandom(Op):
 
     kind: type[Random]
     dtype: DType
-
-    foldable = False
-
-    data_inputs = 0
 
     def forward(self, seed: Array, *inputs: Array) -> Any:
         return self.kind(self.dtype, Restarted(None, numbers=tuple(seed.tolist()))).forward(*inputs)
@@ -236,8 +237,6 @@ def stateless_truncated_normal(
 
 class Permutation(Random):
     """The positions of the first axis of `x`, in a random order."""
-
-    has_device = False  # only the length is read
 
     def forward(self, x: Array) -> Any:
         return self.stream.generator().permutation(len(x))

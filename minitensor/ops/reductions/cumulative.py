@@ -6,13 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
-from minitensor.core.op import Gradients, Op, Step
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, check_axis
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, Gradients, Op, Spec, Step, Tensor, TensorLike, apply, dtypes
+from minitensor.core.spec import check_axis
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_integer, as_tensor
 from minitensor.ops.shapes import joining, reshaping

@@ -6,17 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
+from minitensor.core import Tensor, TensorLike, apply, dtypes, wrong_dtype
 from minitensor.core.errors import ConversionError, ShapeError, UnimplementedError
-from minitensor.core.op import wrong_dtype
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
 from minitensor.ops import checks
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_axes, as_float, as_tensor
 from minitensor.ops.elementwise import arithmetic, casting, complex_numbers, logic, transcendental
-from minitensor.ops.elementwise.base import elementwise
+from minitensor.ops.overloads import elementwise
 from minitensor.ops.reductions import reducing
 from minitensor.ops.shapes import joining, reshaping
 

@@ -10,19 +10,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType, as_dtype
-from minitensor.core.errors import ShapeError, teach
-from minitensor.core.op import Gradients, Op, Step, wrong_dtype
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, check_axes, check_axis, is_known
-from minitensor.core.tensor import Tensor
-from minitensor.ops.conversion import as_axes, as_integer, as_tensor
+from minitensor.core import (
+    Array,
+    DType,
+    Gradients,
+    Op,
+    Spec,
+    Step,
+    Tensor,
+    TensorLike,
+    apply,
+    as_dtype,
+    dtypes,
+    wrong_dtype,
+)
+from minitensor.core.errors import ShapeError
+from minitensor.core.spec import check_axes, check_axis, is_known
+from minitensor.explain.callers import teach
+from minitensor.ops.conversion import as_axes, as_integer, as_tensor, as_tensor_or_composite
 from minitensor.ops.elementwise import casting, logic
-from minitensor.ops.elementwise.base import Summing, add_up, add_up_in_numba
-from minitensor.ops.ragged import ragged_ops
-from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.elementwise.base import add_up
+from minitensor.ops.overloads import overloadable
 from minitensor.ops.shapes import reshaping
 
 
@@ -52,10 +60,12 @@ class Reduction(Op):
 def _reduce(
     kind: type[Reduction], x: TensorLike, axis: TensorLike, keepdims: bool, name: str | None
 ) -> Tensor:
-    op = kind(None if axis is None else as_axes(axis), bool(keepdims))
-    if isinstance(x, ragged.RaggedTensor):
-        result: Tensor = ragged_ops.reduce(op, x)
-        return result
+    return apply_reduction(kind(None if axis is None else as_axes(axis), bool(keepdims)), x, name)
+
+
+@overloadable
+def apply_reduction(op: Reduction, x: TensorLike, name: str | None) -> Tensor:
+    """Every `reduce_` function ends here."""
     return apply(op, as_tensor(x), name=name)
 
 
@@ -78,12 +88,9 @@ class Spread(Op):
         return apply(Sum(self.axes, self.keepdims), upstream)
 
 
-class Sum(Reduction, Summing):
+class Sum(Reduction):
     def forward(self, x: Array) -> Array:
         return add_up(x, self.axes, self.keepdims)
-
-    def numba_forward(self, x: Array) -> Array:
-        return add_up_in_numba(x, self.axes, self.keepdims)
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor) -> Tensor:
         return self.spread(upstream, x)
@@ -105,7 +112,7 @@ def reduce_sum(
     return _reduce(Sum, input_tensor, axis, keepdims, name)
 
 
-class Mean(Reduction, Summing):
+class Mean(Reduction):
     def forward(self, x: Array) -> typing.Any:
         total = add_up(x, self.axes, self.keepdims)
         count = x.size // max(total.size, 1)
@@ -117,10 +124,6 @@ class Mean(Reduction, Summing):
                 "truncated. To keep it, use mt.reduce_mean(mt.cast(x, mt.float32))."
             )
         return np.sign(total) * (np.abs(total) // max(count, 1))  # integers round toward zero
-
-    def numba_forward(self, x: Array) -> Array:
-        total = add_up_in_numba(x, self.axes, self.keepdims)
-        return total / (x.size // total.size)
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor) -> Tensor:
         if is_known(x.spec.shape) and x.size:
@@ -279,10 +282,6 @@ def reduce_min(
     return _reduce(Min, input_tensor, axis, keepdims, name)
 
 
-def _as_bools(x: TensorLike) -> TensorLike:
-    return x if isinstance(x, ragged.RaggedTensor) else as_tensor(x, dtypes.bool_)
-
-
 class All(Reduction):
     accepts = dtypes.BOOL
 
@@ -301,7 +300,7 @@ def reduce_all(
     >>> print(mt.reduce_all([True, False]))
     mt.Tensor(False, shape=(), dtype=bool)
     """
-    return _reduce(All, _as_bools(input_tensor), axis, keepdims, name)
+    return _reduce(All, as_tensor_or_composite(input_tensor, dtypes.bool_), axis, keepdims, name)
 
 
 class Any(Reduction):
@@ -322,7 +321,7 @@ def reduce_any(
     >>> print(mt.reduce_any([True, False]))
     mt.Tensor(True, shape=(), dtype=bool)
     """
-    return _reduce(Any, _as_bools(input_tensor), axis, keepdims, name)
+    return _reduce(Any, as_tensor_or_composite(input_tensor, dtypes.bool_), axis, keepdims, name)
 
 
 @dataclass(frozen=True)

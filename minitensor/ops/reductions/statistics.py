@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from minitensor.core import dtypes
-from minitensor.core.op import wrong_dtype
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
+from minitensor.core import Tensor, TensorLike, dtypes, wrong_dtype
 from minitensor.ops import creation
 from minitensor.ops.composite import composite
-from minitensor.ops.conversion import as_float, as_tensor
+from minitensor.ops.conversion import as_float, as_tensor, as_tensor_or_composite
 from minitensor.ops.elementwise import arithmetic, casting, logic, rounding, transcendental
-from minitensor.ops.ragged import ragged_tensor as ragged
 from minitensor.ops.reductions import norms, reducing
 from minitensor.ops.shapes import reshaping
 
@@ -29,7 +25,7 @@ def reduce_variance(
     >>> print(mt.math.reduce_variance([1.0, 5.0]))
     mt.Tensor(4.0, shape=(), dtype=float32)
     """
-    x = input_tensor if isinstance(input_tensor, ragged.RaggedTensor) else as_tensor(input_tensor)
+    x = as_tensor_or_composite(input_tensor)
     if x.dtype not in dtypes.INEXACT:
         raise wrong_dtype("The input of a variance", x.dtype, dtypes.INEXACT)
     mean = reducing.reduce_mean(x, axis, keepdims=True)

@@ -10,14 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
 from minitensor.core.spec import (
-    Spec,
     check_axes,
     check_axis,
     check_size,
@@ -26,13 +21,11 @@ from minitensor.core.spec import (
     one_for_each_axis,
     with_size,
 )
-from minitensor.core.tensor import Tensor
 from minitensor.ops import creation
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_axes, as_indices, as_integer, as_tensor
 from minitensor.ops.indexing import scattering
 from minitensor.ops.shapes import reshaping
-from minitensor.runtime import gpu
 
 
 def numbered(x: Tensor) -> Tensor:
@@ -48,8 +41,6 @@ def back_to_origins(op: Op, upstream: Tensor, x: Tensor, *settings: Tensor) -> T
 
 
 class Tile(Op):
-    data_inputs = 1
-
     def forward(self, x: Array, multiples: Array) -> Array:
         return np.tile(x, multiples.tolist())
 
@@ -80,10 +71,8 @@ def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> T
 class Repeat(Op):
     axis: int
 
-    data_inputs = 1
-
     def forward(self, x: Array, repeats: Array) -> Array:
-        return np.repeat(x, repeats.tolist() if gpu.holds(x) else repeats, self.axis)
+        return np.repeat(x, repeats, self.axis)
 
     def infer(self, x: Spec, repeats: Spec) -> Spec:
         size = None if x.shape is None else x.shape[check_axis(self.axis, len(x.shape))]
@@ -152,8 +141,6 @@ def reverse(tensor: TensorLike, axis: TensorLike, name: str | None = None) -> Te
 @dataclass(frozen=True)
 class Roll(Op):
     axes: tuple[int, ...]
-
-    data_inputs = 1
 
     def forward(self, x: Array, shift: Array) -> Array:
         return np.roll(x, shift.tolist(), self.axes)

@@ -7,13 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dispatch import apply, apply_many
-from minitensor.core.dtypes import Array
-from minitensor.core.errors import ShapeError
-from minitensor.core.op import Gradients, Op, Step
-from minitensor.core.operand import Operand, TensorLike
-from minitensor.core.spec import (
+from minitensor.core import (
+    Array,
+    Gradients,
+    Op,
+    Operand,
     Spec,
+    Step,
+    Tensor,
+    TensorLike,
+    apply,
+    apply_many,
+)
+from minitensor.core.errors import ShapeError
+from minitensor.core.spec import (
     check_axis,
     check_rank,
     merge_shapes,
@@ -21,11 +28,9 @@ from minitensor.core.spec import (
     sizes_differ,
     with_size,
 )
-from minitensor.core.tensor import Tensor
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor, convert_together
-from minitensor.ops.ragged import ragged_ops
-from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.overloads import overloadable
 from minitensor.ops.shapes import reshaping
 
 MAX_PARTS = 2**24
@@ -42,8 +47,6 @@ def fill_missing(upstreams: Gradients, step: Step) -> list[Tensor]:
 @dataclass(frozen=True)
 class Pack(Op):
     axis: int
-
-    moves_elements = True
 
     def forward(self, *values: Array) -> Array:
         return np.stack(values, self.axis)
@@ -130,8 +133,6 @@ def unstack(
 class ConcatV2(Op):
     axis: int
 
-    moves_elements = True
-
     def forward(self, *values: Array) -> Array:
         return np.concatenate(values, self.axis)
 
@@ -152,6 +153,7 @@ class ConcatV2(Op):
         return apply_many(SplitLike(self.axis), [*fill_missing(upstreams, step), *step.inputs])
 
 
+@overloadable
 def concat(values: TensorLike, axis: TensorLike, name: str | None = "concat") -> Tensor:
     """Join tensors end to end, along an axis that they already have.
 
@@ -159,9 +161,6 @@ def concat(values: TensorLike, axis: TensorLike, name: str | None = "concat") ->
     mt.Tensor([1 2 3 4 5], shape=(5,), dtype=int32)
     """
     items = values if isinstance(values, list | tuple) else [values]
-    if any(isinstance(x, ragged.RaggedTensor) for x in items):
-        result: Tensor = ragged_ops.concat(items, as_integer(axis, "The axis"))
-        return result
     tensors = _convert_items(items)
     if len(tensors) == 1:
         return reshaping.identity(tensors[0], name or "concat")
@@ -191,8 +190,6 @@ class Split(Op):
 
     count: int
     axis: int
-
-    data_inputs = 1
 
     def forward(self, x: Array, *sizes: Array) -> tuple[Array, ...]:
         lengths: Any = self.lengths(x.shape[self.axis], *map(Spec.of, sizes))

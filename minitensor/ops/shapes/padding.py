@@ -8,14 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array
+from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op, Rule
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, check_size, merge_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import check_size, merge_shapes
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_indices, as_tensor, convert_like
 from minitensor.ops.elementwise import logic
@@ -27,8 +22,6 @@ from minitensor.ops.shapes import copying, reshaping
 @dataclass(frozen=True)
 class Padding(Op):
     mode: str
-
-    data_inputs = 1
 
     def infer(self, x: Spec, paddings: Spec, *value: Spec) -> Spec:
         for filler in value:
@@ -65,9 +58,6 @@ class Pad(Padding):
         out.fill(value[()])
         out[tuple(slice(before, before + size) for size, (before, _) in axes)] = x[()]
         return out
-
-    def rules(self) -> tuple[Rule | None, ...]:
-        return self.backward, None, self.backward_value
 
     def backward(
         self, upstream: Tensor, out: Tensor, x: Tensor, paddings: Tensor, _: Tensor

@@ -12,15 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType, as_dtype
+from minitensor.core import (
+    Array,
+    DType,
+    Op,
+    Spec,
+    Tensor,
+    TensorLike,
+    apply,
+    as_dtype,
+    dtypes,
+    wrong_dtype,
+)
 from minitensor.core.errors import ShapeError
-from minitensor.core.op import Op, wrong_dtype
-from minitensor.core.operand import TensorLike
 from minitensor.core.spec import (
     Sizes,
-    Spec,
     check_axes,
     check_axis,
     check_rank,
@@ -29,18 +35,15 @@ from minitensor.core.spec import (
     line_up,
     sizes_differ,
 )
-from minitensor.core.tensor import Tensor
+from minitensor.explain.notes import HAS_NEW_AXIS
 from minitensor.ops.conversion import as_axes, as_integer, as_shape, as_tensor
-from minitensor.ops.elementwise import arithmetic, casting
-from minitensor.ops.elementwise.base import elementwise
-from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.elementwise import casting
+from minitensor.ops.overloads import elementwise, overloadable
 
 
 @dataclass(frozen=True)
 class Shape(Op):
     dtype: DType
-
-    has_device = False
 
     def forward(self, x: Array) -> Any:
         return x.shape
@@ -70,8 +73,6 @@ def shape_of(x: Tensor) -> Tensor:
 class Size(Op):
     dtype: DType
 
-    has_device = False
-
     def forward(self, x: Array) -> int:
         return x.size
 
@@ -79,18 +80,17 @@ class Size(Op):
         return Spec((), self.dtype, np.array(math.prod(x.shape)) if is_known(x.shape) else None)
 
 
+@overloadable
 def size(input: TensorLike, out_type: Any = None, name: str | None = None) -> Tensor:
     """Count the elements.
 
     >>> print(mt.size([[1, 2, 3], [4, 5, 6]]))
     mt.Tensor(6, shape=(), dtype=int32)
     """
-    return apply(Size(index_dtype(out_type)), ragged.flat_values(input), name=name)
+    return apply(Size(index_dtype(out_type)), as_tensor(input), name=name)
 
 
 class Rank(Op):
-    has_device = False
-
     def forward(self, x: Array) -> int:
         return x.ndim
 
@@ -98,14 +98,13 @@ class Rank(Op):
         return Spec((), dtypes.int32, None if x.shape is None else np.array(len(x.shape)))
 
 
+@overloadable
 def rank(input: TensorLike, name: str | None = None) -> Tensor:
     """Count the axes.
 
     >>> print(mt.rank([[1, 2, 3], [4, 5, 6]]))
     mt.Tensor(2, shape=(), dtype=int32)
     """
-    if isinstance(input, ragged.RaggedTensor):
-        return arithmetic.add(rank(input.flat_values), input.ragged_rank, name)
     return apply(Rank(), as_tensor(input), name=name)
 
 
@@ -118,8 +117,6 @@ def index_dtype(out_type: Any) -> DType:
 
 
 class Identity(Op):
-    moves_elements = True
-
     def forward(self, x: Array) -> Array:
         return x
 
@@ -166,8 +163,6 @@ class Reshaping(Op):
 
 
 class Reshape(Reshaping):
-    data_inputs = 1
-
     def forward(self, x: Array, shape: Array) -> Array:
         sizes: Any = _work_out_shape(x.shape, tuple(shape.tolist()))
         return x.reshape(sizes)
@@ -239,8 +234,7 @@ def expand_dims(input: TensorLike, axis: TensorLike, name: str | None = None) ->
     TensorShape([1, 3])
     """
     expanded = apply(ExpandDims(as_integer(axis, "The axis")), as_tensor(input), name=name)
-    expanded._has_new_axis = True
-    return expanded
+    return HAS_NEW_AXIS.write(expanded, True)
 
 
 @dataclass(frozen=True)
@@ -338,8 +332,6 @@ class MoveAxis(Op):
 
 class BroadcastTo(Op):
     broadcasts = True
-
-    data_inputs = 1
 
     def forward(self, x: Array, shape: Array) -> Array:
         return np.broadcast_to(x, shape.tolist())

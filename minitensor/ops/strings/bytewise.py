@@ -14,22 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType
-from minitensor.core.errors import InvalidArgumentError, ShapeError, UnimplementedError, teach
-from minitensor.core.op import OnCpu, Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Shape, Spec, broadcast_shapes, check_axes, merge_shapes
-from minitensor.core.tensor import Tensor
+from minitensor.core import Array, DType, Op, Spec, Tensor, TensorLike, apply, dtypes
+from minitensor.core.errors import InvalidArgumentError, ShapeError
+from minitensor.core.spec import Shape, broadcast_shapes, check_axes, merge_shapes
+from minitensor.explain.callers import teach
 from minitensor.ops.conversion import as_axes, as_indices, as_tensor, convert_with_hint
-from minitensor.ops.elementwise.base import elementwise
-from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.overloads import elementwise, overloadable
 from minitensor.ops.reductions import reducing
-from minitensor.ops.shapes import reshaping
 
 
-class OnEachString(OnCpu):
+class OnEachString(Op):
     """An elementwise op that is plain Python on `bytes`."""
 
     accepts = dtypes.STRING
@@ -253,20 +247,7 @@ class ReduceJoin(Op):
         return Spec(shape, self.check_dtypes(x))
 
 
-@dataclass(frozen=True)
-class JoinEachRow(Op):
-    separator: bytes
-
-    accepts = dtypes.STRING
-
-    def forward(self, values: Array, splits: Array) -> list[bytes]:
-        return list(map(self.separator.join, ragged.cut_into_rows(values, splits)))
-
-    def infer(self, values: Spec, splits: Spec) -> Spec:
-        count = None if splits.shape is None else splits.shape[0]
-        return Spec((count and count - 1,), self.check_dtypes(values))
-
-
+@overloadable
 def reduce_join(
     inputs: TensorLike,
     axis: TensorLike = None,
@@ -280,18 +261,5 @@ def reduce_join(
     mt.Tensor([b'a+b' b'c+d'], shape=(2,), dtype=string)
     """
     axes, glue = None if axis is None else as_axes(axis), as_bytes(separator, "The separator")
-    if not isinstance(inputs, ragged.RaggedTensor):
-        x = convert_with_hint(inputs, dtypes.string)
-        return apply(
-            ReduceJoin(axes, bool(keepdims), glue), x, name=name or "ReduceJoin/ReduceJoin"
-        )
-    rank = ragged.known_rank(inputs)
-    if axes is None:
-        whole = reduce_join(inputs.flat_values, None, False, separator, name)
-        return reshaping.reshape(whole, [1] * rank) if keepdims else whole
-    if check_axes(axes, rank) != (rank - 1,):
-        raise UnimplementedError("A ragged tensor is joined along its last axis, or as a whole.")
-    if rank > 2:
-        return inputs._rewrap(reduce_join(inputs.values, -1, keepdims, separator, name))
-    joined = apply(JoinEachRow(glue), inputs.values, inputs.row_splits, name=name)
-    return joined[:, None] if keepdims else joined
+    x = convert_with_hint(inputs, dtypes.string)
+    return apply(ReduceJoin(axes, bool(keepdims), glue), x, name=name or "ReduceJoin/ReduceJoin")

@@ -8,16 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
-from minitensor.core.dtypes import Array, DType, as_dtype
+from minitensor.core import Array, DType, Op, Spec, Tensor, TensorLike, apply, as_dtype, dtypes
 from minitensor.core.errors import DTypeError, InvalidArgumentError, ShapeError
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, check_size
-from minitensor.core.tensor import Tensor
+from minitensor.core.spec import check_size
 from minitensor.ops.conversion import as_integer, as_tensor, convert_with_hint
-from minitensor.ops.elementwise.base import elementwise
+from minitensor.ops.overloads import elementwise
 from minitensor.ops.strings.bytewise import OnEachString
 
 MAX_WIDTH = 1000

@@ -5,13 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
+from minitensor.core import Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import InvalidArgumentError
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
 from minitensor.ops.conversion import as_tensor
-from minitensor.ops.elementwise.base import elementwise
+from minitensor.ops.overloads import elementwise
 from minitensor.ops.strings.bytewise import OnEachString, as_bytes
 from minitensor.ops.strings.re2 import compile_re2
 

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply_many
-from minitensor.core.dtypes import Array, DType
-from minitensor.core.op import Op
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec, is_known
-from minitensor.ops.conversion import as_integer, as_tensor, convert_with_hint
+from minitensor.core import Array, DType, Op, Spec, TensorLike, apply, apply_many, dtypes
+from minitensor.core.errors import UnimplementedError
+from minitensor.core.spec import check_axes, is_known
+from minitensor.ops.conversion import as_axes, as_integer, as_tensor, convert_with_hint
+from minitensor.ops.overloads import overload
 from minitensor.ops.ragged import ragged_tensor as ragged
+from minitensor.ops.shapes import reshaping
 from minitensor.ops.strings import bytewise
 
 
@@ -80,3 +79,35 @@ def bytes_split(input: TensorLike, name: str | None = None) -> Any:
     mt.Tensor([b'a' b'\\xc3' b'\\xa9'], shape=(3,), dtype=string)
     """
     return split_each(BytesSplit(), input, name)
+
+
+@dataclass(frozen=True)
+class JoinEachRow(Op):
+    separator: bytes
+
+    accepts = dtypes.STRING
+
+    def forward(self, values: Array, splits: Array) -> list[bytes]:
+        return list(map(self.separator.join, ragged.cut_into_rows(values, splits)))
+
+    def infer(self, values: Spec, splits: Spec) -> Spec:
+        count = None if splits.shape is None else splits.shape[0]
+        return Spec((count and count - 1,), self.check_dtypes(values))
+
+
+@overload(bytewise.reduce_join, ragged.RaggedTensor)
+def reduce_join(
+    inputs: Any, axis: Any = None, keepdims: bool = False, separator: str = "", name: Any = None
+) -> Any:
+    """The opposite of a split: join the strings of each row."""
+    rank = ragged.known_rank(inputs)
+    if axis is None:
+        whole = bytewise.reduce_join(inputs.flat_values, None, False, separator, name)
+        return reshaping.reshape(whole, [1] * rank) if keepdims else whole
+    if check_axes(as_axes(axis), rank) != (rank - 1,):
+        raise UnimplementedError("A ragged tensor is joined along its last axis, or as a whole.")
+    if rank > 2:
+        return inputs._rewrap(reduce_join(inputs.values, -1, keepdims, separator, name))
+    op = JoinEachRow(bytewise.as_bytes(separator, "The separator"))
+    joined = apply(op, inputs.values, inputs.row_splits, name=name)
+    return joined[:, None] if keepdims else joined

@@ -11,14 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from minitensor.core import dtypes
-from minitensor.core.dispatch import apply
+from minitensor.core import Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import InvalidArgumentError, ShapeError
-from minitensor.core.operand import TensorLike
-from minitensor.core.tensor import Tensor
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_tensor, convert_with_hint
-from minitensor.ops.elementwise.base import elementwise
+from minitensor.ops.overloads import elementwise
 from minitensor.ops.ragged import ragged_tensor as ragged
 from minitensor.ops.strings import bytewise
 from minitensor.ops.strings.bytewise import OnEachString

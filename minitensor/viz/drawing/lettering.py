@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 
 ROUNDED = "≈"  # it stands before every rounded number, and `svg.document` explains it
 

@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from minitensor.autodiff.tape import GradientTape
-from minitensor.core import nest
-from minitensor.core.op import Op
+from minitensor.core import Op, nest
 from minitensor.core.spec import show_shape
 from minitensor.graph.nodes import Operation
 from minitensor.viz.drawing import lettering, notes, svg
@@ -108,13 +107,13 @@ def of_tape(tape: GradientTape) -> Outline:
             "This tape freed its record when it gave a gradient. Draw it before that, or make it "
             "with persistent=True."
         )
-    made = {id(out) for step in tape._steps for out in step.outputs}
-    watched = [x for x in tape._watched.values() if id(x) not in made]
+    made = {id(out) for step in tape.steps for out in step.outputs}
+    watched = [x for x in tape.watched.values() if id(x) not in made]
     names = {id(x): "watched" for x in watched if id(x) not in tape._variables}
     wiring = Wiring()
     for x in watched:
         wiring.find(x, names)
-    wiring.add_steps(tape._steps, names)
+    wiring.add_steps(tape.steps, names)
     details = {}
     for node, tensors in zip(wiring.nodes, wiring.tensors, strict=True):
         node.outputs = [[Line(short_shape(x.spec.shape))] for x in tensors]

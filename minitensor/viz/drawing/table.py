@@ -6,10 +6,9 @@ import itertools
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from minitensor.core import nest
+from minitensor.core import Array, DType, Operand, TensorLike, nest
 from minitensor.core.context import context
-from minitensor.core.dtypes import FROM_NUMPY, Array, DType
-from minitensor.core.operand import Operand, TensorLike
+from minitensor.core.dtypes import FROM_NUMPY
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.ragged.ragged_tensor import RaggedTensor
 from minitensor.viz import typed

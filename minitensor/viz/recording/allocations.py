@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import weakref
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from minitensor.autodiff.variable import Variable
+from minitensor.core import Step
 from minitensor.core.context import context
-from minitensor.core.op import Step
 from minitensor.runtime import storage
-from minitensor.runtime.memory import alive, bytes_in
+from minitensor.runtime.memory import bytes_in
+from minitensor.runtime.storage import alive
 
 MAX_MOMENTS = 5000
 
@@ -44,14 +46,24 @@ class Watcher:
         self.moments = [Moment("the start", 0, 0, 0)]
         self.is_cut_short = False
         self._older = {x.data_id for x in alive()}
-        self._next_id = storage.next_id()
+        self._tensors = weakref.WeakValueDictionary[int, Any]()  # those made since the start
+        self._new: list[int] = []  # the ids of those made since the last look
         self._alive: dict[int, Life] = {}
         self._users, self._sizes = Counter[int](), dict[int, int]()
         self._depth = self._size = 0
-        with context.override(tapes=(*context.tapes, self), on_memory=self._event):
+        listeners = {"tapes": (*context.tapes, self), "observers": (*context.observers, self._see)}
+        with context.override(**listeners, on_memory=self._event):
             result = function()
         self._look("the end")
         del result  # what the function returns is still alive at the end
+
+    def _see(self, x: Any) -> None:
+        self._tensors[x.id] = x
+        self._new.append(x.id)
+
+    def _find(self, number: int) -> Any:
+        x = self._tensors.get(number)
+        return None if x is None or x.is_disposed else x
 
     def _record(self, step: Step) -> None:
         changed = [v for v in step.op.variables if not step.outputs and v.id in self._alive]
@@ -68,13 +80,13 @@ class Watcher:
         if len(self.moments) >= MAX_MOMENTS and label != "the end":
             self.is_cut_short = True
             return
-        for number in self._alive.keys() - storage.live.keys():
+        for number in [number for number in self._alive if self._find(number) is None]:
             life = self._alive.pop(number)
             life.gone, life.cause = len(self.moments), _CAUSES.get(label, "Python")
             self._release(life)
-        first, self._next_id = self._next_id, storage.next_id()
-        for number in range(first, self._next_id):
-            if (reference := storage.live.get(number)) and (x := reference()) is not None:
+        new, self._new = self._new, []
+        for number in new:
+            if (x := self._find(number)) is not None:
                 self._add(x, label if number in results else "constant")
         self.moments.append(Moment(label, len(self._alive), self._size, self._depth))
 

@@ -12,12 +12,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from minitensor.autodiff.variable import Variable
-from minitensor.core import dtypes, nest
-from minitensor.core.dtypes import INEXACT, DType
-from minitensor.core.operand import Operand
+from minitensor.core import DType, Operand, dtypes, nest
+from minitensor.core.dtypes import INEXACT
+from minitensor.core.operand import next_id
 from minitensor.ops.conversion import as_tensor
-from minitensor.runtime.memory import alive
-from minitensor.runtime.storage import next_id
+from minitensor.runtime.storage import alive
 
 T = TypeVar("T")
 _MAX_MIXED = 3  # of up to so many integer arguments, any may be a float while the others are not

@@ -1,4 +1,4 @@
-"""Backpropagation in slow motion: the library's own rules, applied to one edge at a time."""
+"""Backpropagation in slow motion: the library's own sweep, watched one edge at a time."""
 
 from __future__ import annotations
 
@@ -14,10 +14,8 @@ from typing import Any
 from minitensor.autodiff import sweep
 from minitensor.autodiff.tape import GradientTape
 from minitensor.autodiff.variable import AssignVariableOp, link_variable
-from minitensor.core import nest
+from minitensor.core import Op, Operand, Step, nest
 from minitensor.core.dtypes import INEXACT
-from minitensor.core.op import Op, Step
-from minitensor.core.operand import Operand
 from minitensor.explain import missing
 from minitensor.ops.creation import ones_like
 from minitensor.ops.elementwise.base import unbroadcast
@@ -64,7 +62,6 @@ class Replay:
         for name, x in named:
             self._aliases.setdefault(id(x), []).append(name)
         self._names = {number: " and ".join(names) for number, names in self._aliases.items()}
-        self._dead_ends: sweep.DeadEnds = []
         given = [x for _, x in named]
         with _FullTape() as self._tape:
             self._tape.watch(given)
@@ -120,23 +117,29 @@ class Replay:
                 self._add(x, ones_like(x), seeds)
             else:
                 words = f"A result of {x.dtype.name} has no gradient to start from."
+        if any(x.dtype.is_complex for x in self.sources):
+            words += " A complex gradient is conjugated at the end."
         seeds.lines.insert(0, say(words))
         self.frames.append(seeds)
-        for step, wanted in reversed(sweep.steps_from(self.sources, self._tape._steps)):
-            # The read of a Variable has no node, and its gradient is on the Variable already.
-            key = self._place(step.outputs[0])[0] if step.outputs else ""
-            upstreams = [self._totals.get(self._place(out)) for out in step.outputs]
-            if key in self.wiring.steps and any(upstream is not None for upstream in upstreams):
-                gradients = sweep.step_back(step, upstreams, wanted)
-                for i, (gradient, is_wanted) in enumerate(zip_longest(gradients, wanted)):
-                    if is_wanted:
-                        self.frames.append(self._along(key, step, i, upstreams, gradient))
+        self._found = sweep.backpropagate(
+            self._tape.steps,
+            self._targets,
+            [None] * len(self._targets),
+            self.sources,
+            self._observe,
+        )
+
+    def _observe(self, step: Step, wanted: list[bool], upstreams: Any, gradients: Any) -> None:
+        # The read of a Variable has no node, and its gradient is on the Variable already.
+        if (key := self._place(step.outputs[0])[0]) in self.wiring.steps:
+            for i, (gradient, is_wanted) in enumerate(zip_longest(gradients, wanted)):
+                if is_wanted:
+                    self.frames.append(self._along(key, step, i, upstreams, gradient))
 
     def _along(self, key: str, step: Step, i: int, upstreams: list[Any], gradient: Any) -> Frame:
         x = step.inputs[i]
         frame = Frame(f"Backward: {step.op.type} to {self._title(x)}", [], key, i)
         if gradient is None:
-            self._dead_ends.append((step, x))
             frame.lines = [say(f"{step.op.type} passes no gradient to this input.")]
             return frame
         names = ("upstream", "output", *self._input_names(step))
@@ -145,8 +148,6 @@ class Replay:
         known = dict(zip(names, [upstream, step.outputs[0], *step.inputs], strict=False))
         frame.lines = [say(f"{name} = ", self.brief(known[name])) for name in known if name in used]
         frame.lines += [say(f"rule: {rule}"), say("gives ", self.brief(gradient))]
-        if step.op.holomorphic and step.outputs[0].dtype.is_complex:
-            frame.lines.insert(-1, say("with upstream and the result conjugated, it"))
         if step.op.broadcasts and gradient.shape != x.shape:
             gradient = unbroadcast(gradient, x)
             frame.lines.append(say("summed over the broadcast: ", self.brief(gradient)))
@@ -175,7 +176,7 @@ class Replay:
 
     def gradient(self, source: Operand) -> Any:
         """What `tape.gradient` would give."""
-        return self._totals.get(self._place(source)) if id(source) in self.wiring.makers else None
+        return sweep.gradient_of(source, self._found)
 
     def _outcome(self, source: Operand) -> list[Phrase]:
         own = self._title(source) if id(source) in self.wiring.makers else missing.describe(source)
@@ -190,7 +191,7 @@ class Replay:
     def _why_none(self, source: Operand) -> str:
         if source.dtype not in INEXACT and any(x.dtype in INEXACT for x in self.sources):
             return f"It is {source.dtype.name}, and only floats have gradients."  # labels, say
-        found = self._tape._why_none(source, self._targets, self._dead_ends)
+        found = missing.why_none(self._tape, source, self._targets, self._found)
         same = [
             key
             for key, step in self.wiring.steps.items()
@@ -212,7 +213,7 @@ def local_rule(op: Op, which: int, names: tuple[str, ...]) -> tuple[str, frozens
     """
     if type(op).gradients is not Op.gradients:
         return f"see {type(op).__name__}.gradients", frozenset(["upstream"])
-    rule: Any = op.rules()[which]
+    rule = getattr(op, op._rules[which])
     return _read_rule(getattr(rule, "__func__", rule), names)
 
 

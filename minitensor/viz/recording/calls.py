@@ -15,13 +15,10 @@ from typing import Any
 import numpy as np
 
 from minitensor.autodiff.variable import ReadVariableOp, Variable
-from minitensor.core import nest
+from minitensor.core import Array, DType, EagerTensor, Operand, Step, nest
 from minitensor.core.context import context
-from minitensor.core.dtypes import FROM_NUMPY, Array, DType
+from minitensor.core.dtypes import FROM_NUMPY
 from minitensor.core.errors import OpError
-from minitensor.core.op import Step
-from minitensor.core.operand import Operand
-from minitensor.core.tensor import EagerTensor
 from minitensor.ops.arrays import to_array
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.dataframes import is_table

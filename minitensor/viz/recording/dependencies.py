@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.core import Array
 from minitensor.core.context import context
-from minitensor.core.dispatch import quietly
-from minitensor.core.dtypes import Array
+from minitensor.core.floats import quietly
 from minitensor.viz.drawing.table import Table
 from minitensor.viz.recording.calls import Call
 

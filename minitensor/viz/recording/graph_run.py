@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from minitensor.autodiff.variable import AssignVariableOp
-from minitensor.core import nest
+from minitensor.core import Spec, nest
 from minitensor.core.context import context
-from minitensor.core.spec import Spec
 from minitensor.graph.executor import Plan, Task, run_task
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, ancestors

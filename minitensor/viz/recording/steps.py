@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from minitensor.autodiff.variable import ReadVariableOp, Variable
-from minitensor.core.op import Step
-from minitensor.core.operand import Operand
+from minitensor.core import Operand, Step
 from minitensor.viz.drawing import svg
 from minitensor.viz.drawing.diagrams import Edge, Node
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import minitensor as mt
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 
 DATASETS = ("circle", "quadrants", "spiral", "two clouds")
 COUNT, HELD_OUT = 240, 60

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.core import Array, Spec, TensorLike
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
 from minitensor.core.errors import DTypeError, OpError
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec
 from minitensor.ops.conversion import convert_together
 from minitensor.ops.elementwise.arithmetic import Add, Mul, Sub
 from minitensor.ops.ragged.ragged_tensor import RaggedTensor

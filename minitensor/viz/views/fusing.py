@@ -11,8 +11,10 @@ from typing import Any
 
 from minitensor.compiler import passes, pipeline
 from minitensor.compiler.codegen.calls import Calls
+from minitensor.compiler.codegen.formulas import is_elementwise
 from minitensor.compiler.function import function
 from minitensor.compiler.fusion import Fused, traffic
+from minitensor.compiler.nests import is_reduction, obstacle
 from minitensor.compiler.program import Program, has_shapes
 from minitensor.core import nest
 from minitensor.core.context import context
@@ -59,7 +61,15 @@ def fusion(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> View:
             raise ValueError("The compiler needs every size. Give tensors, or shapes with no None.")
         given = concrete._signature.bind_partial(*args, **kwargs).arguments
         folded = _folded_away({name: concrete._expected[name] for name in given})
-        return FusionView(dict(pipeline.stages(concrete._body, concrete._specs)), folded)
+        programs = dict(pipeline.stages(concrete._body, concrete._specs))
+        return FusionView(programs, f"{folded} {_left_out(programs['fuse'])}".strip())
+
+
+def _left_out(fused: Program) -> str:
+    """Why ops are in no loop, though others of their kind can be."""
+    kinds = [x for x in fused.nodes if is_reduction(x) or is_elementwise(x.primitive)]
+    reasons = dict.fromkeys(f"{x.type} is not fused: {obstacle(x)}." for x in kinds)
+    return " ".join(lettering.shorten(reason, 200) for reason in list(reasons)[:3])
 
 
 def _folded_away(arguments: dict[str, Any]) -> str:
@@ -81,8 +91,8 @@ def _folded_away(arguments: dict[str, Any]) -> str:
 
 
 class FusionView(View):
-    def __init__(self, programs: dict[str, Program], folded: str) -> None:
-        self._folded = folded
+    def __init__(self, programs: dict[str, Program], remarks: str) -> None:
+        self._remarks = remarks
         fused = programs.pop("fuse")
         *_, unfused = programs.values()
         self._programs = programs | {"groups": unfused, "fuse": fused}
@@ -140,9 +150,9 @@ class FusionView(View):
             top += [notes.paragraph(self._summary(), bold=True), self._bars()]
         elif stage != "trace":
             top.append(svg.paragraph(self._difference(), bold=True))
-        if self._folded:
-            description += f" {self._folded}"
-            top.append(svg.paragraph(self._folded, color=svg.ORANGE, size=12))
+        if self._remarks:
+            description += f" {self._remarks}"
+            top.append(svg.paragraph(self._remarks, color=svg.ORANGE, size=12))
         if pages:
             page = pages[self._state["page"] - 1]
             nodes = self._excerpt(page)

@@ -10,8 +10,9 @@ import re
 import textwrap
 from typing import Any
 
-from minitensor.core.op import Op
+from minitensor.core import Op
 from minitensor.viz.drawing import svg
+from minitensor.viz.recording.definitions import find_definition
 from minitensor.viz.view import Choice, Control, Drawing, View
 
 MAX_LINES = 500
@@ -31,9 +32,12 @@ _COLORS = {
 def source(obj: Any) -> View:
     """Show the code of a function, method, class or module. A function comes with its op.
 
+    The name of one of the library's will do too, such as "Scatter.forward".
+
     >>> mt.viz.source(mt.multiply)
     <picture: The source of Mul and multiply.>
     """
+    obj = find_definition(obj) if isinstance(obj, str) else obj
     obj = inspect.unwrap(getattr(obj, "fget", obj))
     obj = getattr(obj, "__func__", obj)
     if not (inspect.isroutine(obj) or inspect.isclass(obj) or inspect.ismodule(obj)):

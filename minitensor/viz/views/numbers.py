@@ -11,9 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import dtypes
-from minitensor.core.dtypes import Array, as_dtype
-from minitensor.core.operand import TensorLike
+from minitensor.core import Array, TensorLike, as_dtype, dtypes
 from minitensor.ops.arrays import cast_array
 from minitensor.viz import typed
 from minitensor.viz.drawing import grids, lettering, svg

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
+from minitensor.core import Array
 from minitensor.viz import typed
 from minitensor.viz.drawing import lettering, svg
 from minitensor.viz.recording.training import DATASETS, HELD_OUT, Training

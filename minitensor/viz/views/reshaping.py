@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from minitensor.core import Array, Spec, TensorLike
 from minitensor.core.context import context
-from minitensor.core.dtypes import Array
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec
 from minitensor.ops.conversion import as_shape
 from minitensor.ops.shapes.reshaping import Reshape
 from minitensor.viz import typed

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core.dtypes import Array
-from minitensor.core.operand import TensorLike
-from minitensor.core.spec import Spec
+from minitensor.core import Array, Spec, TensorLike
 from minitensor.ops.indexing.subscripts import StridedSlice, parse_key
 from minitensor.runtime.storage import buffer_of
 from minitensor.viz import typed

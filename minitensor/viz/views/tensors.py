@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minitensor.core import nest
-from minitensor.core.dispatch import quietly
-from minitensor.core.operand import TensorLike
+from minitensor.core import TensorLike, nest
+from minitensor.core.floats import quietly
 from minitensor.viz.drawing import grids, lettering, svg
 from minitensor.viz.drawing.grids import Cell, Grid
 from minitensor.viz.drawing.table import Index, Table

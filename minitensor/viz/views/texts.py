@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import unicodedata
 
-from minitensor.core.operand import TensorLike
+from minitensor.core import TensorLike
 from minitensor.viz.drawing import grids, lettering, svg
 from minitensor.viz.drawing.grids import Cell
 from minitensor.viz.drawing.table import Table
