@@ -72,7 +72,7 @@ def steps_from(sources: Sequence[Operand], steps: Iterable[Step]) -> list[tuple[
 def _ones(target: Tensor) -> Tensor:
     """The gradient of the target for itself. In a graph, even its shape may have to be computed."""
     if isinstance(target, EagerTensor):
-        return EagerTensor(np.ones_like(target._array))
+        return EagerTensor(np.ones(target.spec.shape or (), target.spec.dtype.numpy_dtype))
     return ones_like(target)
 
 

@@ -119,15 +119,13 @@ class GradientTape:
         if output_gradients is not None:
             seeds = flatten_seeds(output_gradients, targets)
         with self._borrow_steps() as steps:
-            totals = backpropagate(
-                steps, targets, seeds, self._watched_among(flat_sources, targets)
-            )
+            watched = self._watched_among(flat_sources, targets)
+            totals = backpropagate(steps, targets, seeds, watched)
             gradients = [gradient_of(source, totals) for source in flat_sources]
-            if any(gradient is None for gradient in gradients):
-                if zeros:
-                    gradients = fill_with_zeros(gradients, flat_sources)
-                else:
-                    missing.warn_of_none(self, sources, gradients, targets, totals)
+            if zeros:
+                gradients = fill_with_zeros(gradients, flat_sources)
+            elif any(gradient is None for gradient in gradients):
+                missing.warn_of_none(self, sources, gradients, targets, totals)
         return nest.pack_as(sources, gradients)
 
     def _watched_among(self, sources: list[Operand], targets: list[Any]) -> list[Operand]:
