@@ -3,9 +3,8 @@
 import numpy as np
 
 import minitensor as mt
-from minitensor.core.dispatch import apply
 from minitensor.course import exercise
-from minitensor.ops.elementwise.base import Binary, Unary
+from minitensor.extend import Binary, Unary, apply
 
 # The tape
 

@@ -1,15 +1,22 @@
 """What nbval cannot see. It runs the notebooks themselves, and compares their outputs."""
 
+import ast
 import json
 import re
 
 import nbformat
 import pytest
 
+from minitensor import _old_names, extend
 from minitensor.course import folder, progress
+from minitensor.viz.recording.definitions import find_definition
 
 ROOT = folder.shipped_lessons()
 NOTEBOOKS = [file for file in folder.lesson_files() if file.suffix == ".ipynb"]
+PROGRAMS = [file for file in folder.lesson_files() if file.suffix in (".ipynb", ".py")]
+INNER = re.compile(
+    r"^minitensor\.(core|ops|kernels|runtime|autodiff|graph|compiler|state|explain)\b|\._[a-zA-Z]"
+)
 
 
 def code_cells(file):
@@ -49,6 +56,59 @@ def test_a_lesson_gives_its_time_and_has_a_picture_and_a_way_on(file):
     ]
     assert any("image/png" in data or "<img" in data.get("text/html", "") for data in outputs)
     assert "**Next:**" in nbformat.read(ROOT / file, as_version=4).cells[-1].source
+
+
+def syntax_of(file):
+    if file.suffix == ".py":
+        return ast.parse((ROOT / file).read_text("utf-8"))
+    return ast.parse("\n".join(cell.source for cell in code_cells(file)))
+
+
+def imports_in(tree):
+    """Each imported name, and the full name that it stands for."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from ((x.asname or x.name, prefix + x.name) for x in node.names)
+
+
+def full_name(node, imported):
+    first, dot, rest = ast.unparse(node).partition(".")
+    return imported.get(first, first) + dot + rest
+
+
+def is_forwarded(name):
+    package, _, last = name.rpartition(".")
+    try:
+        _old_names.find(package, last)
+    except AttributeError:
+        return bool(package) and is_forwarded(package)
+    return True
+
+
+@pytest.mark.parametrize("file", NOTEBOOKS, ids=str)
+def test_a_listing_of_something_that_may_move_goes_by_name(file):
+    tree = syntax_of(file)
+    imported = dict(imports_in(tree))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and full_name(node.func, imported).endswith("viz.source"):
+            (shown,) = node.args
+            if isinstance(shown, ast.Constant):
+                assert find_definition(shown.value)
+            else:
+                assert not INNER.search(full_name(shown, imported))
+
+
+@pytest.mark.parametrize("file", PROGRAMS, ids=str)
+def test_no_old_name_is_used_and_ops_are_written_with_extend(file):
+    tree = syntax_of(file)
+    imported = dict(imports_in(tree))
+    used = {full_name(x, imported) for x in ast.walk(tree) if isinstance(x, ast.Attribute)}
+    used |= {name for _, name in imports_in(tree)}
+    ours = [name for name in used if re.fullmatch(r"minitensor(\.\w+)+", name)]
+    assert [name for name in ours if is_forwarded(name)] == []
+    homes = {name.rpartition(".")[0] for name in ours if name.split(".")[-1] in extend.__all__}
+    assert homes <= {"minitensor.extend"}
 
 
 def test_the_tour_reaches_95_percent_through_a_kernel():

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 import minitensor as mt
-from minitensor.core.dispatch import apply
-from minitensor.ops.elementwise.base import Binary, Unary
+from minitensor.extend import Binary, Unary, apply
 from tests.course.answers.marks import right, wrong
 
 
@@ -296,6 +295,30 @@ def power_of_two_without_brackets(x):
     return apply(unary(np.exp2, lambda up, out, x: up * out * math.log(2)), x)
 
 
+@wrong("power_of_two", "made with ops")
+def power_of_two_with_a_rule_that_returns_an_array(x):
+    class PowerOfTwo(Unary):
+        def forward(self, x):
+            return np.exp2(x)
+
+        def backward(self, upstream, out, x):
+            return upstream.numpy() * out.numpy() * np.log(2)
+
+    return apply(PowerOfTwo(), x)
+
+
+@wrong("power_of_two", "read-only")
+def power_of_two_that_overwrites_its_input(x):
+    class PowerOfTwo(Unary):
+        def forward(self, x):
+            return np.exp2(x, out=x)
+
+        def backward(self, upstream, out, x):
+            return upstream * out * np.log(2)
+
+    return apply(PowerOfTwo(), x)
+
+
 @right("nudged_slopes")
 def nudged_slopes_in_place_and_put_back(function, x, nudge):
     gradient = np.zeros_like(x)
@@ -355,6 +378,27 @@ def hypot_with_squares_in_its_rule(x, y):
         return upstream * mt.math.divide_no_nan(x, mt.sqrt(x * x + y * y))
 
     return apply(hypot_with(rule), x, y)
+
+
+@right("hypot")
+def hypot_that_undoes_the_broadcast_itself(x, y):
+    def rule(upstream, out, x, y):
+        gradient = upstream * mt.math.divide_no_nan(x, out)
+        return mt.reduce_sum(gradient, 0) if x.shape.rank < out.shape.rank else gradient
+
+    return apply(hypot_with(rule), x, y)
+
+
+@wrong("hypot", "backward_x and backward_y")
+def hypot_with_one_rule_for_both_inputs(x, y):
+    class Hypot(Binary):
+        def forward(self, x, y):
+            return np.hypot(x, y)
+
+        def backward(self, upstream, out, x, y):
+            return upstream * x / out, upstream * y / out
+
+    return apply(Hypot(), x, y)
 
 
 @wrong("hypot", "your own ops")
