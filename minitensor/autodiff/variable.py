@@ -37,7 +37,7 @@ from minitensor.explain.attributes import add_graph_attributes
 from minitensor.explain.notes import READ_FROM, STEPPED_FROM
 from minitensor.ops.conversion import as_tensor
 from minitensor.ops.indexing import subscripts
-from minitensor.runtime import devices, gpu
+from minitensor.runtime import devices
 from minitensor.runtime.eager import execute
 from minitensor.runtime.placement import RULES, Placing, Rule, copy_to, on_cpu
 
@@ -286,7 +286,7 @@ class AssignAddVariableOp(AssignVariableOp):
     def new_value(self, delta: Array, *positions: Array) -> Array:
         old = self.variable._load()
         self.check_shape(Spec.of(old), Spec.of(delta))  # the declared shape may have gaps
-        new: Array = gpu.library_of(old).asarray(self.combine(old, delta))
+        new: Array = self.combine(old, delta)[...]  # an array, even if NumPy gave a scalar
         return new
 
     def combine(self, old: Array, delta: Array) -> Any:

@@ -40,7 +40,7 @@ def apply(op: Op, *inputs: TensorLike, name: str | None = None) -> Tensor:
 
 def apply_many(op: Op, inputs: Sequence[Tensor], name: str | None = None) -> Sequence[Tensor]:
     """Apply an op to tensors, and list its outputs."""
-    mode = graph_for(inputs) or context.mode  # the second is usually `Eager`, below
+    mode = graph_for(inputs) or context.mode  # the second is usually an `Eager`
     outputs: Sequence[Tensor] = mode._run(op, inputs, name)
     for tape in context.tapes:
         tape._record(Step(op, inputs, outputs, mode._gradient_scope(op)))

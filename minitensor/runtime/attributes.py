@@ -65,4 +65,5 @@ class _Members:
 
 for _name, _member in vars(_Members).items():
     if not _name.startswith("__"):
+        getattr(_member, "fget", _member).__qualname__ = f"Operand.{_name}"
         setattr(Operand, _name, _member)

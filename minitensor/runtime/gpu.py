@@ -11,8 +11,6 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from minitensor.core import Array
 
 cupy: Any = None  # the module, once a GPU has been asked for and found
@@ -48,11 +46,6 @@ def advice() -> str:
 def holds(array: object) -> bool:
     """Whether an array is in the memory of a GPU."""
     return cupy is not None and isinstance(array, cupy.ndarray)
-
-
-def library_of(array: Array) -> Any:
-    """CuPy or NumPy, for the few calls that NumPy does not hand on."""
-    return cupy if holds(array) else np
 
 
 def special_function(name: str) -> Callable[[Array], Array]:
