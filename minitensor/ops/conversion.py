@@ -165,6 +165,14 @@ def as_axes(axis: TensorLike) -> tuple[int, ...]:
     return tuple(as_indices(axis, "An axis", dtypes.INTEGER)._setting("An axis").ravel().tolist())
 
 
+def as_index_dtype(out_type: Any) -> DType:
+    """Read an argument that chooses between int32, the default, and int64."""
+    dtype = dtypes.int32 if out_type is None else dtypes.as_dtype(out_type)
+    if dtype not in dtypes.INDEX:
+        raise wrong_dtype("The out_type", dtype, dtypes.INDEX)
+    return dtype
+
+
 def is_tensor(x: Any) -> bool:
     """Whether `x` is a tensor or a Variable.
 

@@ -99,6 +99,5 @@ def sequence_mask(
     if maxlen is None:
         maxlen = arithmetic.maximum(reducing.reduce_max(lengths), 0)
     positions = creation.range(as_indices(maxlen, "maxlen"), dtype=dtypes.int64)
-    return reshaping.identity(
-        casting.cast(positions < reshaping.expand_dims(lengths, -1), dtype), name
-    )
+    mask = positions < reshaping.expand_dims(lengths, -1)
+    return reshaping.identity(casting.cast(mask, dtype), name)

@@ -17,6 +17,7 @@ from minitensor.core.op import Op
 from minitensor.core.spec import Spec, compatible
 from minitensor.kernels.table import KERNELS
 from minitensor.ops.indexing.scattering import Scatter, ScatterExtreme
+from minitensor.ops.linalg.contractions import Contraction
 from minitensor.ops.printing import PrintV2
 from minitensor.ops.strings.bytewise import ChangeCase, OnEachString
 from minitensor.ops.strings.splitting import IntoPieces
@@ -184,7 +185,7 @@ def subclasses(cls):
 
 
 # These have a forward that their subclasses complete.
-FAMILIES = {IntoPieces, OnEachString, ChangeCase, Scatter, ScatterExtreme}
+FAMILIES = {IntoPieces, OnEachString, ChangeCase, Scatter, ScatterExtreme, Contraction}
 
 
 def test_every_op_is_in_the_table(reached):

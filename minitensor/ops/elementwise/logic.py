@@ -197,7 +197,7 @@ class Invert(LogicalNot):
 
 
 def _conditions(x: TensorLike, y: TensorLike, sign: str) -> list[Tensor]:
-    pair = list(convert_together(x, y))
+    pair = convert_together(x, y)
     if pair[0].dtype.is_floating:
         raise DTypeError(
             f"{sign} takes bools or integers, not {pair[0].dtype.name}. It binds more tightly than "

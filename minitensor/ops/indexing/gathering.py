@@ -88,9 +88,8 @@ class MaskAddresses(Op):
             raise ShapeError("A mask cannot be a scalar: it needs one bool for each position.")
         if mask.shape is not None and x.shape is not None:
             covered = x.shape[check_axis(self.axis, len(x.shape)) :][: len(mask.shape)]
-            merge_shapes(
-                covered, mask.shape, f"The mask does not fit axis {self.axis} of {x.shape}"
-            )
+            problem = f"The mask does not fit axis {self.axis} of {x.shape}"
+            merge_shapes(covered, mask.shape, problem)
         return Spec((None, None if mask.shape is None else len(mask.shape)), dtypes.int64)
 
 

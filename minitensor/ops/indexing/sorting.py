@@ -10,25 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitensor.core import (
-    Array,
-    DType,
-    Gradients,
-    Op,
-    Spec,
-    Step,
-    Tensor,
-    TensorLike,
-    apply,
-    apply_many,
-    dtypes,
-)
+from minitensor.core import Array, DType, Op, Spec, Tensor, TensorLike, apply, apply_many, dtypes
 from minitensor.core.errors import ShapeError
 from minitensor.core.spec import check_axis, merge_shapes, with_size
 from minitensor.ops.composite import composite
-from minitensor.ops.conversion import as_indices, as_integer, as_tensor
+from minitensor.ops.conversion import as_index_dtype, as_indices, as_integer, as_tensor
 from minitensor.ops.elementwise import casting
-from minitensor.ops.shapes import copying, reshaping
+from minitensor.ops.shapes import copying
 
 
 @dataclass(frozen=True)
@@ -71,7 +59,7 @@ def argsort(
 
 
 @dataclass(frozen=True)
-class TakeAlong(Op):
+class TakeAlong(copying.Copying):
     axis: int
 
     def forward(self, x: Array, order: Array) -> Array:
@@ -79,9 +67,6 @@ class TakeAlong(Op):
 
     def infer(self, x: Spec, order: Spec) -> Spec:
         return Spec(order.shape, x.dtype)
-
-    def backward(self, upstream: Tensor, out: Tensor, x: Tensor, order: Tensor) -> Tensor:
-        return copying.back_to_origins(self, upstream, x, order)
 
 
 @composite("sort")
@@ -131,7 +116,7 @@ def top_k(
     x = as_tensor(input)
     order = apply(FirstK(), argsort(x, -1, "DESCENDING"), as_indices(k, "k"))
     values = apply(TakeAlong(-1), x, order, name=name)
-    return TopKV2(values, casting.cast(order, reshaping.index_dtype(index_type)))
+    return TopKV2(values, casting.cast(order, as_index_dtype(index_type)))
 
 
 class Unique(NamedTuple):
@@ -158,14 +143,8 @@ class Distinct(Op):
 
     def infer(self, x: Spec) -> tuple[Spec, Spec, Spec]:
         shape = merge_shapes(x.shape, (None,), "unique takes a vector, so reshape to [-1] first")
-        return (
-            Spec((None,), self.check_dtypes(x)),
-            Spec(shape, self.dtype),
-            Spec((None,), self.dtype),
-        )
-
-    def gradients(self, step: Step, upstreams: Gradients, wanted: list[bool]) -> Gradients:
-        return []
+        values, counts = Spec((None,), self.check_dtypes(x)), Spec((None,), self.dtype)
+        return values, Spec(shape, self.dtype), counts
 
 
 def unique(x: TensorLike, out_idx: Any = dtypes.int32, name: str | None = None) -> Unique:
@@ -187,5 +166,5 @@ def unique_with_counts(
     >>> print(mt.unique_with_counts([7, 3, 7, 5]).count)
     mt.Tensor([2 1 1], shape=(3,), dtype=int32)
     """
-    op = Distinct(reshaping.index_dtype(out_idx))
+    op = Distinct(as_index_dtype(out_idx))
     return UniqueWithCounts(*apply_many(op, [as_tensor(x)], name or "UniqueWithCounts"))

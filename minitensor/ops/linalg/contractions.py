@@ -45,7 +45,7 @@ class Contraction(Op):
         assert terms is not None
         return terms.letters
 
-    def contract(self, *arrays: Array) -> Any:
+    def forward(self, *arrays: Array) -> Any:
         *inputs, output = self.letters(arrays)
         return _einsum(inputs, output, arrays)
 
@@ -133,9 +133,6 @@ class Einsum(Contraction):
     inputs: tuple[str, ...]  # with one . for the `...`
     output: str
 
-    def forward(self, *inputs: Array) -> Any:
-        return self.contract(*inputs)
-
     def terms(self, ranks: list[int | None]) -> Terms | None:
         extras = []
         for number, (term, rank) in enumerate(zip(self.inputs, ranks, strict=True), 1):
@@ -185,9 +182,6 @@ def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tenso
 class Tensordot(Contraction):
     axes_a: tuple[int, ...]
     axes_b: tuple[int, ...]
-
-    def forward(self, a: Array, b: Array) -> Any:
-        return self.contract(a, b)
 
     def terms(self, ranks: list[int | None]) -> Terms | None:
         rank_a, rank_b = ranks

@@ -125,9 +125,8 @@ def diag(diagonal: TensorLike, name: str | None = "diag", k: int = 0) -> Tensor:
         raise ShapeError("A diagonal is a vector, not a scalar.")
     shape = reshaping.shape_of(x)
     side = shape[-1:] + abs(as_integer(k, "k"))
-    return set_diag(
-        creation.zeros(joining.concat([shape[:-1], side, side], 0), x.dtype), x, name, k
-    )
+    zeros = creation.zeros(joining.concat([shape[:-1], side, side], 0), x.dtype)
+    return set_diag(zeros, x, name, k)
 
 
 @composite("Trace")

@@ -227,6 +227,5 @@ def weighted_cross_entropy_with_logits(
     """
     problem = "The logits and the labels must have one shape"
     logits, labels = checks.with_one_shape(convert_together(logits, labels), problem)
-    return arithmetic.add(
-        labels * pos_weight * softplus(-logits), (1 - labels) * softplus(logits), name
-    )
+    for_ones = labels * pos_weight * softplus(-logits)
+    return arithmetic.add(for_ones, (1 - labels) * softplus(logits), name)

@@ -191,9 +191,8 @@ def _gather(
 
 @_version_of(joining.concat)
 def _concat(values: Any, axis: Any, name: str | None = None) -> Any:
-    parts = [
-        ragged.as_ragged(x) for x in (values if isinstance(values, list | tuple) else [values])
-    ]
+    items = values if isinstance(values, list | tuple) else [values]
+    parts = [ragged.as_ragged(x) for x in items]
     axis = check_axis(as_integer(axis, "The axis"), ragged.known_rank(parts[0]))
     if axis > 1:
         model = functools.reduce(_with_same_rows, parts)

@@ -271,9 +271,8 @@ class RaggedTensorValue(nest.CompositeValue):
     def to_list(self) -> list[Any]:
         """The rows, as nested Python lists."""
         is_nested = isinstance(self.values, RaggedTensorValue)
-        return cut_into_rows(
-            self.values.to_list() if is_nested else self.values.tolist(), self.row_splits
-        )
+        items = self.values.to_list() if is_nested else self.values.tolist()
+        return cut_into_rows(items, self.row_splits)
 
     def __repr__(self) -> str:
         return f"mt.RaggedTensorValue(values={self.values!r}, row_splits={self.row_splits!r})"
@@ -330,9 +329,8 @@ def _as_partition(value: TensorLike, what: str) -> Tensor:
     tensor = as_indices(value, what)
     if not isinstance(value, Operand) and getattr(value, "dtype", None) != np.int32:
         tensor = casting.cast(tensor, dtypes.int64)
-    return checks.ensure_shape(
-        tensor, merge_shapes(tensor.spec.shape, (None,), f"{what} is a vector")
-    )
+    shape = merge_shapes(tensor.spec.shape, (None,), f"{what} is a vector")
+    return checks.ensure_shape(tensor, shape)
 
 
 def _resize(x: Tensor, sizes: list[int | None], filler: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ from minitensor.core import (
 from minitensor.core.errors import ConversionError, InvalidArgumentError, ShapeError
 from minitensor.core.spec import check_size, merge_shapes
 from minitensor.ops.composite import composite
-from minitensor.ops.conversion import as_indices, as_shape, as_tensor
+from minitensor.ops.conversion import as_index_dtype, as_indices, as_shape, as_tensor
 from minitensor.ops.elementwise import arithmetic, logic
 from minitensor.ops.indexing import gathering
 from minitensor.ops.random.streams import Restarted, Stream, new_stream
@@ -295,7 +295,7 @@ def categorical(
     >>> print(mt.random.categorical([[-np.inf, 0.0, -np.inf]], 4))
     mt.Tensor([[1 1 1 1]], shape=(1, 4), dtype=int64)
     """
-    op = Multinomial(reshaping.index_dtype(dtype or dtypes.int64), new_stream(seed))
+    op = Multinomial(as_index_dtype(dtype or dtypes.int64), new_stream(seed))
     count = as_indices(num_samples, "num_samples")
     return apply(op, as_tensor(logits), count, name=name or "categorical/Multinomial")
 

@@ -84,8 +84,8 @@ def new_stream(seed: int | None) -> Stream:
     seed = _as_seed(seed)
     if context.graph is None:
         return _eager_stream(seed)
-    home = context.graph.session_graph
-    return Stream(seed) if home is None else Stream(seed, home.seed, next(home._stream_numbers))
+    graph = context.graph.session_graph
+    return Stream(seed) if graph is None else Stream(seed, graph.seed, next(graph._stream_numbers))
 
 
 def set_seed(seed: int | None) -> None:

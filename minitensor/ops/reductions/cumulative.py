@@ -10,7 +10,7 @@ from minitensor.core import Array, Gradients, Op, Spec, Step, Tensor, TensorLike
 from minitensor.core.spec import check_axis
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_integer, as_tensor
-from minitensor.ops.shapes import joining, reshaping
+from minitensor.ops.shapes import reshaping
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,7 @@ class Carry(Running):
         return out
 
     def gradients(self, step: Step, upstreams: Gradients, wanted: list[bool]) -> Gradients:
-        (for_out,) = joining.fill_missing(upstreams, step)
-        for_next = apply(Carry(self.axis, not self.reverse), step.inputs[0], for_out)
+        for_next = apply(Carry(self.axis, not self.reverse), step.inputs[0], upstreams[0])
         return [for_next * step.outputs[0], for_next]
 
 

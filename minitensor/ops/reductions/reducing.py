@@ -212,9 +212,8 @@ def _product_of_others(x: Array, *directions: Array) -> typing.Any:
     total = np.zeros_like(x)
     for i in range(len(x) if len(x) > 1 else 0):
         rest = np.arange(len(x), like=x) != i
-        total[rest] += directions[0][i] * _product_of_others(
-            *[array[rest] for array in (x, *directions[1:])]
-        )
+        remaining = [array[rest] for array in (x, *directions[1:])]
+        total[rest] += directions[0][i] * _product_of_others(*remaining)
     return total
 
 

@@ -64,9 +64,8 @@ def reduce_logsumexp(
     largest = reshaping.stop_gradient(reducing.reduce_max(x, axis, keepdims=True))
     shift = logic.where(rounding.is_finite(largest), largest, 0)
     total = reducing.reduce_sum(transcendental.exp(x - shift), axis, keepdims)
-    return arithmetic.add(
-        transcendental.log(total), reducing.reduce_sum(shift, axis, keepdims), name
-    )
+    log_total = transcendental.log(total)
+    return arithmetic.add(log_total, reducing.reduce_sum(shift, axis, keepdims), name)
 
 
 @composite("count_nonzero")

@@ -33,14 +33,16 @@ def numbered(x: Tensor) -> Tensor:
     return reshaping.reshape(creation.range(reshaping.size(x, dtypes.int64)), reshaping.shape_of(x))
 
 
-def back_to_origins(op: Op, upstream: Tensor, x: Tensor, *settings: Tensor) -> Tensor:
-    """The gradient of any op that only copies elements of `x`."""
-    origins = reshaping.expand_dims(apply(op, numbered(x), *settings), -1)
-    totals = scattering.scatter_nd(origins, upstream, [reshaping.size(x, dtypes.int64)])
-    return reshaping.reshape(totals, reshaping.shape_of(x))
+class Copying(Op):
+    """An op that only copies elements of `x`. Its other inputs say which."""
+
+    def backward(self, upstream: Tensor, out: Tensor, x: Tensor, *settings: Tensor) -> Tensor:
+        origins = reshaping.expand_dims(apply(self, numbered(x), *settings), -1)
+        totals = scattering.scatter_nd(origins, upstream, [reshaping.size(x, dtypes.int64)])
+        return reshaping.reshape(totals, reshaping.shape_of(x))
 
 
-class Tile(Op):
+class Tile(Copying):
     def forward(self, x: Array, multiples: Array) -> Array:
         return np.tile(x, multiples.tolist())
 
@@ -54,9 +56,6 @@ class Tile(Op):
         check_size(shape)
         return Spec(shape, x.dtype)
 
-    def backward(self, upstream: Tensor, out: Tensor, x: Tensor, multiples: Tensor) -> Tensor:
-        return back_to_origins(self, upstream, x, multiples)
-
 
 def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
     """Lay copies of the whole tensor side by side: `multiples[i]` of them along axis `i`.
@@ -68,7 +67,7 @@ def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> T
 
 
 @dataclass(frozen=True)
-class Repeat(Op):
+class Repeat(Copying):
     axis: int
 
     def forward(self, x: Array, repeats: Array) -> Array:
@@ -90,9 +89,6 @@ class Repeat(Op):
         shape = with_size(x.shape, self.axis, total)
         check_size(shape or ())
         return Spec(shape, x.dtype)
-
-    def backward(self, upstream: Tensor, out: Tensor, x: Tensor, repeats: Tensor) -> Tensor:
-        return back_to_origins(self, upstream, x, repeats)
 
 
 @composite("Repeat")
@@ -148,8 +144,9 @@ class Roll(Op):
     def infer(self, x: Spec, shift: Spec) -> Spec:
         if shift.shape != () or len(self.axes) != 1:
             merge_shapes(shift.shape, (len(self.axes),), "Each axis needs its own shift")
-        for axis in self.axes if x.shape is not None else ():
-            check_axis(axis, len(x.shape or ()))
+        if x.shape is not None:
+            for axis in self.axes:
+                check_axis(axis, len(x.shape))
         return Spec(x.shape, x.dtype)
 
     def backward(self, upstream: Tensor, out: Tensor, x: Tensor, shift: Tensor) -> Tensor:

@@ -20,14 +20,7 @@ from minitensor.core import (
     apply_many,
 )
 from minitensor.core.errors import ShapeError
-from minitensor.core.spec import (
-    check_axis,
-    check_rank,
-    merge_shapes,
-    show_shape,
-    sizes_differ,
-    with_size,
-)
+from minitensor.core.spec import check_axis, merge_shapes, show_shape, sizes_differ, with_size
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor, convert_together
 from minitensor.ops.overloads import overloadable
@@ -55,11 +48,8 @@ class Pack(Op):
         dtype, shape = self.check_dtypes(*values), values[0].shape
         for value in values:
             shape = merge_shapes(shape, value.shape, "Tensors to stack must have one shape")
-        if shape is None:
-            return Spec(None, dtype)
-        check_rank(len(shape) + 1)
-        axis = check_axis(self.axis, len(shape) + 1)
-        return Spec((*shape[:axis], len(values), *shape[axis:]), dtype)
+        expanded = reshaping.ExpandDims(self.axis).infer(Spec(shape, dtype))
+        return Spec(with_size(expanded.shape, self.axis, len(values)), dtype)
 
     def gradients(self, step: Step, upstreams: Gradients, wanted: list[bool]) -> Gradients:
         return unstack(upstreams[0], len(step.inputs), self.axis)

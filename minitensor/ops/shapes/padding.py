@@ -71,14 +71,11 @@ class Pad(Padding):
         return reducing.reduce_sum(logic.where(is_inside, 0, upstream))
 
 
-class MirrorPad(Padding):
+class MirrorPad(Padding, copying.Copying):
     def forward(self, x: Array, paddings: Array) -> Array:
         mode: Any = self.mode.lower()
         mirrored: Array = np.pad(x, paddings, mode) if x.ndim else x
         return mirrored
-
-    def backward(self, upstream: Tensor, out: Tensor, x: Tensor, paddings: Tensor) -> Tensor:
-        return copying.back_to_origins(self, upstream, x, paddings)
 
 
 def pad(

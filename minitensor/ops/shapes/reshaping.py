@@ -12,18 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import (
-    Array,
-    DType,
-    Op,
-    Spec,
-    Tensor,
-    TensorLike,
-    apply,
-    as_dtype,
-    dtypes,
-    wrong_dtype,
-)
+from minitensor.core import Array, DType, Op, Spec, Tensor, TensorLike, apply, dtypes
 from minitensor.core.errors import ShapeError
 from minitensor.core.spec import (
     Sizes,
@@ -36,7 +25,7 @@ from minitensor.core.spec import (
     sizes_differ,
 )
 from minitensor.explain.notes import HAS_NEW_AXIS
-from minitensor.ops.conversion import as_axes, as_integer, as_shape, as_tensor
+from minitensor.ops.conversion import as_axes, as_index_dtype, as_integer, as_shape, as_tensor
 from minitensor.ops.elementwise import casting
 from minitensor.ops.overloads import elementwise, overloadable
 
@@ -61,7 +50,7 @@ def shape(input: TensorLike, out_type: Any = None, name: str | None = None) -> T
     >>> print(mt.shape([[1, 2, 3], [4, 5, 6]]))
     mt.Tensor([2 3], shape=(2,), dtype=int32)
     """
-    return apply(Shape(index_dtype(out_type)), as_tensor(input), name=name)
+    return apply(Shape(as_index_dtype(out_type)), as_tensor(input), name=name)
 
 
 def shape_of(x: Tensor) -> Tensor:
@@ -87,7 +76,7 @@ def size(input: TensorLike, out_type: Any = None, name: str | None = None) -> Te
     >>> print(mt.size([[1, 2, 3], [4, 5, 6]]))
     mt.Tensor(6, shape=(), dtype=int32)
     """
-    return apply(Size(index_dtype(out_type)), as_tensor(input), name=name)
+    return apply(Size(as_index_dtype(out_type)), as_tensor(input), name=name)
 
 
 class Rank(Op):
@@ -106,14 +95,6 @@ def rank(input: TensorLike, name: str | None = None) -> Tensor:
     mt.Tensor(2, shape=(), dtype=int32)
     """
     return apply(Rank(), as_tensor(input), name=name)
-
-
-def index_dtype(out_type: Any) -> DType:
-    """Read an argument that chooses between int32, the default, and int64."""
-    dtype = dtypes.int32 if out_type is None else as_dtype(out_type)
-    if dtype not in dtypes.INDEX:
-        raise wrong_dtype("The out_type", dtype, dtypes.INDEX)
-    return dtype
 
 
 class Identity(Op):

@@ -216,9 +216,8 @@ def join(inputs: Sequence[TensorLike], separator: str = "", name: str | None = N
     """
     if isinstance(inputs, str | bytes):
         raise TypeError('join takes a list of strings, as in mt.strings.join(["a", "b"], " ").')
-    return _join(
-        *(list(inputs) or [""]), op=StringJoin(as_bytes(separator, "The separator")), name=name
-    )
+    op = StringJoin(as_bytes(separator, "The separator"))
+    return _join(*(list(inputs) or [""]), op=op, name=name)
 
 
 @elementwise
@@ -227,9 +226,7 @@ def _join(*inputs: TensorLike, op: StringJoin, name: str | None) -> Tensor:
 
 
 @dataclass(frozen=True)
-class ReduceJoin(Op):
-    axes: tuple[int, ...] | None
-    keepdims: bool
+class ReduceJoin(reducing.Reduction):
     separator: bytes
 
     accepts = dtypes.STRING
@@ -241,10 +238,6 @@ class ReduceJoin(Op):
         rows = np.moveaxis(x, axes, range(-len(axes), 0))
         rows = rows.reshape(math.prod(shape), math.prod(x.shape[axis] for axis in axes))
         return np.array([self.separator.join(row) for row in rows], object).reshape(shape)
-
-    def infer(self, x: Spec) -> Spec:
-        shape = reducing.Sum(self.axes, self.keepdims).infer(Spec(x.shape, dtypes.int32)).shape
-        return Spec(shape, self.check_dtypes(x))
 
 
 @overloadable
@@ -260,6 +253,6 @@ def reduce_join(
     >>> print(mt.strings.reduce_join([["a", "b"], ["c", "d"]], axis=1, separator="+"))
     mt.Tensor([b'a+b' b'c+d'], shape=(2,), dtype=string)
     """
-    axes, glue = None if axis is None else as_axes(axis), as_bytes(separator, "The separator")
-    x = convert_with_hint(inputs, dtypes.string)
-    return apply(ReduceJoin(axes, bool(keepdims), glue), x, name=name or "ReduceJoin/ReduceJoin")
+    axes = None if axis is None else as_axes(axis)
+    op = ReduceJoin(axes, bool(keepdims), as_bytes(separator, "The separator"))
+    return apply(op, convert_with_hint(inputs, dtypes.string), name=name or "ReduceJoin/ReduceJoin")

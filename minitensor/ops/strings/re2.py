@@ -111,8 +111,8 @@ def _category(name: str) -> list[int]:
 
 def _ranges(members: list[int], negated: bool) -> str:
     # Where a run of members starts or stops. Adding both ends of Unicode swaps runs and gaps.
-    edges = (
-        set(members) ^ {n + 1 for n in members} ^ ({0, sys.maxunicode + 1} if negated else set())
-    )
+    edges = set(members) ^ {n + 1 for n in members}
+    if negated:
+        edges ^= {0, sys.maxunicode + 1}
     pairs = list(itertools.pairwise(sorted(edges)))[::2]
     return "".join(rf"\U{start:08x}-\U{stop - 1:08x}" for start, stop in pairs)

@@ -153,9 +153,8 @@ def unicode_decode_with_offsets(
     mt.Tensor([0 1 4], shape=(3,), dtype=int64)
     """
     decoder = Decoder(input_encoding, Repair(errors, replacement_char, replace_control_characters))
-    return split_each(UnicodeDecode(decoder), input, name), split_each(
-        UnicodeOffsets(decoder), input, name
-    )
+    points = split_each(UnicodeDecode(decoder), input, name)
+    return points, split_each(UnicodeOffsets(decoder), input, name)
 
 
 class UnicodeSplit(UnicodeDecode):
