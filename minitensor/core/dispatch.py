@@ -60,6 +60,7 @@ def graph_for(inputs: Iterable[Operand]) -> Any:
 class Eager:
     """The mode that computes each op at once."""
 
+    large = 8192  # on fewer elements than this, nothing beats an op's own `forward`
     as_array: Callable[[Any, Any], Array] = np.asarray
 
     def _run(self, op: Op, inputs: Sequence[Tensor], name: str | None) -> Sequence[Tensor]:
@@ -77,11 +78,12 @@ class Eager:
     def compute(self, op: Op, inputs: Sequence[Spec]) -> list[Array]:
         """Check the inputs, which must all have values, and then compute the outputs."""
         expected = op.infer(*inputs)
-        arrays = []
+        arrays, size = [], 0
         for x in inputs:
             arrays.append(x.value)
+            size += x.value.size
         try:
-            results = self.forward(op, arrays)
+            results = op.forward(*arrays) if size < self.large else self.forward_large(op, arrays)
             # NumPy gives scalars in place of arrays, and widens small integers when it sums them.
             if isinstance(expected, Spec):
                 return [self.as_array(results, expected.dtype.numpy_dtype)]
@@ -90,6 +92,6 @@ class Eager:
         except MemoryError as error:
             raise ResourceExhaustedError(f"{op.type} ran out of memory. {error}") from None
 
-    def forward(self, op: Op, arrays: list[Array]) -> Any:
-        """Do the arithmetic. A subclass may know a faster way."""
+    def forward_large(self, op: Op, arrays: list[Array]) -> Any:
+        """A subclass may know a faster way than the op's own."""
         return op.forward(*arrays)

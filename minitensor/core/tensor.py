@@ -57,6 +57,7 @@ class EagerTensor(Tensor):
     def __init__(self, array: Array) -> None:
         self._array = array
         self.spec = Spec(array.shape, FROM_NUMPY[array.dtype], array)  # what ops are shown of it
+        self.owner = None  # it belongs to no graph
         self._id = next_id()
         for observe in context.observers:
             observe(self)

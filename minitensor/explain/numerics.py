@@ -55,7 +55,7 @@ def disable_check_numerics() -> None:
 class Checking(Wrapper):
     """Looks at the outputs of every op."""
 
-    depth = 2
+    depth = 3
 
     def _gradient_scope(self, op: Op) -> GradientScope:
         return Origin(op.type, context.device, current_line())

@@ -37,6 +37,8 @@ def is_foldable(op: Op) -> bool:
 
 def with_static_value(op: Op, inputs: Sequence[Tensor], out: Spec) -> Spec:
     """Add to the spec of an op's one output whatever is known of its elements."""
+    if any(out is x.spec for x in inputs):  # `infer` may say "like this input"
+        out = Spec(out.shape, out.dtype)
     if not out.dtype.is_integer or not _is_small(out) or not is_foldable(op):
         return out
     value = on_cpu(out.value) if out.value is not None else _compute(op, inputs)

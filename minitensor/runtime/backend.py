@@ -6,18 +6,16 @@ import functools
 import importlib.util
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from minitensor.core import Array, Op
 from minitensor.core.context import context
-from minitensor.core.dispatch import Eager
 from minitensor.core.errors import UnimplementedError
 from minitensor.core.registry import look_up
-
-SMALL = 8192  # on fewer elements, no kernel and no thread ever wins
+from minitensor.runtime.eager import Wrapper
 
 
 @contextmanager
@@ -40,7 +38,8 @@ def backend(name: str) -> Iterator[Counter[str]]:
         )
     outer, calls = context.kernel_calls, Counter[str]()
     try:
-        with context.override(backend=name, kernel_calls=calls):
+        sizes = AtAnySize.switched_on() if name == "numba" else nullcontext()
+        with sizes, context.override(backend=name, kernel_calls=calls):
             yield calls
     finally:
         if outer is not None:
@@ -73,17 +72,23 @@ def _suits(kernel: Any, op: Op, arrays: list[Array]) -> bool:
     return context.backend == "numba" or (kernel.wins(op, *arrays) and numba_is_installed())
 
 
-class WithKernels(Eager):
+class WithKernels(Wrapper):
     """The eager mode, with a faster way for large arrays where the tables of kernels have one."""
 
-    def forward(self, op: Op, arrays: list[Array]) -> Any:
-        size = 0
-        for x in arrays:
-            size += x.size
-        if size < SMALL and context.backend != "numba":
-            return op.forward(*arrays)
+    depth = 0
+
+    def forward_large(self, op: Op, arrays: list[Array]) -> Any:
         keep_freed_blocks()
         return choose_forward(op, arrays)(*arrays)
+
+
+class AtAnySize(WithKernels):
+    """The same for small arrays too, while some thread asks for "numba"."""
+
+    depth, large = 1, 0
+
+
+WithKernels.switch("always", True)
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The eager mode as a program gets it: with kernels, and with extras only while they are in use.
+"""The eager mode as a program gets it: with each extra only while that is in use.
 
 Placement and the check for NaN each cost time on every op. So each is a wrapper around the mode,
 which is put on when some thread has a reason to want it, and taken off when none has.
@@ -14,7 +14,6 @@ from minitensor.core import Op, Spec
 from minitensor.core.context import Context, context
 from minitensor.core.dispatch import Eager
 from minitensor.core.locks import new_lock
-from minitensor.runtime.backend import WithKernels
 
 _lock = new_lock()
 _reasons: dict[type[Wrapper], set[Hashable]] = {}
@@ -54,7 +53,7 @@ class Wrapper(Eager):
 
 
 def _assemble() -> None:
-    mode: Eager = WithKernels()
+    mode = Eager()
     for wrapper in sorted(_reasons, key=lambda wrapper: wrapper.depth):
         mode = wrapper(mode) if wrapper.is_on() else mode
     Context.mode = Context.eager = mode
@@ -63,6 +62,3 @@ def _assemble() -> None:
 def execute(op: Op, inputs: Sequence[Spec]) -> list[Spec]:
     """Compute an op with no tensors around its values, and no tape, as a graph's run does."""
     return list(map(Spec.of, context.eager.compute(op, inputs)))
-
-
-_assemble()

@@ -43,7 +43,7 @@ RULES: dict[type[Op], Rule] = {}  # `gpu_table.py` has those for `ops`
 class Placing(Wrapper):
     """Chooses a device for each op, and copies its inputs there."""
 
-    depth = 1
+    depth = 2
 
     def __init__(self, inner: Eager) -> None:
         importlib.import_module("minitensor.runtime.gpu_table")  # it needs every family of ops
@@ -69,7 +69,9 @@ class Placing(Wrapper):
 class _Anywhere(Eager):
     """Computes on whichever device the arrays are."""
 
-    def forward(self, op: Op, arrays: list[Array]) -> Any:
+    large = 0
+
+    def forward_large(self, op: Op, arrays: list[Array]) -> Any:
         special = look_up(RULES, op, Rule()).forward
         return special(op, *arrays) if special else op.forward(*arrays)
 

@@ -215,3 +215,15 @@ def test_a_mode_may_hand_back_an_input():
     with mt.GradientTape() as tape, AddingNothing():
         y = x + 0.0
     assert tape.gradient(y, x).numpy() == 1
+
+
+def test_an_infer_that_hands_back_its_input_does_not_pass_on_its_values():
+    class Twice(Op):
+        def infer(self, x):
+            return x
+
+        def forward(self, x):
+            return 2 * x
+
+    compiled = mt.function(lambda: mt.zeros(apply(Twice(), mt.constant([3]))), jit_compile=True)
+    assert compiled().shape == [6]

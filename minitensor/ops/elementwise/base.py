@@ -13,7 +13,7 @@ import numpy as np
 
 from minitensor.core import Array, Op, Spec, Tensor, TensorLike, apply, apply_many, dtypes
 from minitensor.core.nest import Composite
-from minitensor.core.spec import broadcast_shapes
+from minitensor.core.spec import broadcast_shapes, is_known
 from minitensor.ops.conversion import convert_together
 
 
@@ -47,8 +47,10 @@ class Binary(Elementwise):
     input_names: ClassVar[tuple[str, ...]] = ("x", "y")
 
     def infer(self, x: Spec, y: Spec) -> Spec:
+        if x.shape == y.shape and x.dtype is y.dtype and x.dtype in self.accepts:
+            return x  # the usual case: the output is like the inputs
         dtype = self.check_dtypes(x, y)
-        return Spec(x.shape if x.shape == y.shape else broadcast_shapes(x.shape, y.shape), dtype)
+        return Spec(broadcast_shapes(x.shape, y.shape), dtype)
 
 
 def add_up(x: Array, axes: tuple[int, ...] | None, keepdims: bool = False) -> Array:
@@ -95,6 +97,6 @@ def unbroadcast(gradient: Tensor, like: Tensor) -> Tensor:
     """Sum a gradient over the axes that broadcasting added to `like`, or stretched."""
     shape = like.spec.shape
     # In a graph, two sizes that are both unknown may yet turn out to differ.
-    if gradient.spec.shape == shape and shape is not None and None not in shape:
+    if gradient.spec.shape == shape and is_known(shape):
         return gradient
     return apply(Unbroadcast(), gradient, like)
