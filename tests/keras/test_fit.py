@@ -192,3 +192,12 @@ def test_a_compiled_fit_learns_the_same():
     np.testing.assert_allclose(*losses, rtol=1e-5)
     with pytest.raises(ValueError, match="jit_compile"):
         _regression("yes")
+
+
+def test_a_layer_has_the_weights_of_each_plain_module_in_it_once():
+    layer = mt.keras.Layer()
+    layer.shared = mt.Variable(-1.0)
+    layer.parts = [mt.Module() for _ in range(20)]
+    for i, part in enumerate(layer.parts):
+        part.own, part.shared = mt.Variable(float(i)), layer.shared
+    assert [float(x) for x in layer.trainable_weights] == list(range(-1, 20))

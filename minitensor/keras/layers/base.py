@@ -89,11 +89,10 @@ class Layer(mt.Module):
         training = _training.get() if training is None else training
         if "training" in list(inspect.signature(self.call).parameters)[1 + len(args) :]:
             kwargs["training"] = training
+        scope = self.name if self.name.isascii() and self.name.isidentifier() else "layer"
         before = _training.set(training)
         try:
-            with mt.name_scope(
-                self.name if self.name.isascii() and self.name.isidentifier() else "layer"
-            ):
+            with mt.name_scope(scope):
                 outputs = self.call(inputs, *args, **kwargs)
         finally:
             _training.reset(before)
@@ -112,9 +111,8 @@ class Layer(mt.Module):
             raise TypeError(
                 "There is no functional API. Put Input first in a Sequential, or subclass Model."
             )
-        if not any(hasattr(x, "shape") for x in nest.flatten(inputs)) and not isinstance(
-            inputs, dict
-        ):
+        has_arrays = any(hasattr(x, "shape") for x in nest.flatten(inputs))
+        if not has_arrays and not isinstance(inputs, dict):
             inputs = mt.convert_to_tensor(inputs)  # plain numbers in lists
 
         def convert(value: Any) -> mt.Tensor:
@@ -173,9 +171,8 @@ class Layer(mt.Module):
             if isinstance(part, Layer):
                 yield from part._owned(seen, is_frozen)
             elif isinstance(part, mt.Module):
-                fresh = [
-                    x for x in leaves_of(list(part.variables), seen) if isinstance(x, mt.Variable)
-                ]
+                fresh = [x for x in part.variables if id(x) not in seen]
+                seen.update(map(id, fresh))
                 yield from ((x, x.trainable and not is_frozen) for x in fresh)
 
     @property
