@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minitensor as mt
-from minitensor.runtime import backend
+from minitensor.kernels.table import MIN_KERNEL_SIZE
 from tests.processes import run
 
 pytest.importorskip("numba")
@@ -44,7 +44,7 @@ def test_callers_on_several_threads():
 
 
 def test_which_side_runs():
-    small, large = mt.ones([4, 4]), mt.ones([backend.MIN_KERNEL_SIZE, 1])
+    small, large = mt.ones([4, 4]), mt.ones([MIN_KERNEL_SIZE, 1])
     for name, x, count in [
         ("auto", small, 0),
         ("auto", large, 1),
