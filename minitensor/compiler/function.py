@@ -83,20 +83,16 @@ class CompiledFunction(ConcreteFunction):
     def _devices(self) -> set[devices.Device]:
         found = {devices.resolve(block or context.device) for block in self._blocks or [None]}
         if found == {devices.CPU}:  # a loop cannot read a Variable that is on a GPU
-            found |= {
-                devices.resolve(variable.requested_device) for variable in self._body.variables
-            }
+            found |= {devices.resolve(x.requested_device) for x in self._body.variables}
         return found
 
     def _run_kernels(self, inputs: list[Spec]) -> list[Spec]:
         shapes = tuple(x.shape for x in inputs)
         if shapes not in self._gpu_executables:
-            from minitensor.compiler.codegen.gpu_kernels import (
-                GpuExecutable,  # not needed until now
-            )
+            from minitensor.compiler.codegen import gpu_kernels  # not needed until now
 
             specs = [Spec(x.shape, x.dtype) for x in inputs]
-            self._gpu_executables[shapes] = GpuExecutable(self._body, specs)
+            self._gpu_executables[shapes] = gpu_kernels.GpuExecutable(self._body, specs)
         return self._gpu_executables[shapes].run(inputs)
 
     def _run_loops(self, tensors: Sequence[Tensor]) -> list[EagerTensor]:

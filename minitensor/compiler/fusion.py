@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,9 +39,8 @@ class Fused(Op):
         """What the generated loop must match: the nodes, one after another."""
         values = {id(x): Spec.of(array) for x, array in zip(self.inputs, arrays, strict=True)}
         for node in self.nodes:
-            (values[id(node.outputs[0])],) = execute(
-                node.primitive, [values[id(x)] for x in node.inputs]
-            )
+            inputs = [values[id(x)] for x in node.inputs]
+            (values[id(node.outputs[0])],) = execute(node.primitive, inputs)
         return tuple(values[id(x)].value for x in self.outputs)
 
     def infer(self, *inputs: Spec) -> tuple[Spec, ...]:
@@ -52,8 +51,7 @@ class Fused(Op):
 class Group:
     nodes: list[Operation]
     is_loop: bool
-    before: set[Group] = field(default_factory=set)  # the groups that must run before it
-    after: set[Group] = field(default_factory=set)
+    followers: set[Operation] = field(default_factory=set)  # other nodes that must wait for it
 
 
 def fuse(program: Program) -> Program:
@@ -64,11 +62,11 @@ def fuse(program: Program) -> Program:
         for x in node.inputs:
             users[id(x)].append(node)
     for first, second in _candidates(program, users):
-        if _can_merge(groups[first], groups[second]):
+        if _can_merge(groups[first], groups[second], groups):
             _merge(groups[first], groups[second], groups)
 
     builder, results = Builder(program), set(map(id, program.outputs))
-    for group in _schedule(set(groups.values())):
+    for group in _schedule(groups):
         last = group.nodes[-1]
         if not group.is_loop:
             builder.add(last.primitive, last.inputs, last.outputs, last)
@@ -88,19 +86,20 @@ def _lone_groups(program: Program) -> dict[Operation, Group]:
     groups = {node: Group([node], can_loop(node)) for node in program.nodes}
     latest: dict[Any, Group] = {}  # the last op so far that touched each piece of state
     for node, group in groups.items():
-        group.before = {groups[x.op] for x in node.inputs if x.op in groups}
+        for x in node.inputs:
+            if x.op in groups:
+                groups[x.op].followers.add(node)
         for state in _state_of(node.primitive):
-            group.before.update([latest[state]] if state in latest else [])
+            if state in latest:
+                latest[state].followers.add(node)
             latest[state] = group
-        for earlier in group.before:
-            earlier.after.add(group)
     return groups
 
 
 def _state_of(op: Op) -> list[Any]:
     """Ops that touch the same state must keep their order. Prints and draws all share one."""
     shares = op.stateful and not isinstance(op, VariableOp)
-    return [*map(id, op.variables), *["the world"] * shares]
+    return [*map(id, op.variables), "I/O"] if shares else [*map(id, op.variables)]
 
 
 def _candidates(
@@ -117,39 +116,33 @@ def _candidates(
             yield from itertools.pairwise(readers)
 
 
-def _can_merge(a: Group, b: Group) -> bool:
+def _can_merge(a: Group, b: Group, groups: dict[Operation, Group]) -> bool:
     if a is b or not (a.is_loop and b.is_loop) or len(a.nodes) + len(b.nodes) > MAX_GROUP:
         return False
-    return find_nest(a.nodes + b.nodes) is not None and not (_detour(a, b) or _detour(b, a))
+    has_nest = find_nest(a.nodes + b.nodes) is not None
+    return has_nest and not (_detour(a, b, groups) or _detour(b, a, groups))
 
 
-def _detour(start: Group, end: Group) -> bool:
+def _detour(start: Group, end: Group, groups: dict[Operation, Group]) -> bool:
     """Whether a path leads from `start` to `end` through some other group."""
-    pending, seen = list(start.after - {end}), set()
+    pending, seen = list(start.followers.difference(end.nodes)), set()
     while pending:
-        group = pending.pop()
+        group = groups[pending.pop()]
         if group is end:
             return True
         if group not in seen:
             seen.add(group)
-            pending += group.after
+            pending += group.followers
     return False
 
 
 def _merge(gone: Group, kept: Group, groups: dict[Operation, Group]) -> None:
     kept.nodes = sorted(gone.nodes + kept.nodes, key=lambda node: node.position)
     groups.update(dict.fromkeys(gone.nodes, kept))
-    kept.before = (kept.before | gone.before) - {kept, gone}
-    kept.after = (kept.after | gone.after) - {kept, gone}
-    for earlier in kept.before:
-        earlier.after.discard(gone)
-        earlier.after.add(kept)
-    for later in kept.after:
-        later.before.discard(gone)
-        later.before.add(kept)
+    kept.followers = (kept.followers | gone.followers).difference(kept.nodes)
 
 
-def _schedule(groups: Iterable[Group]) -> Iterator[Group]:
+def _schedule(groups: dict[Operation, Group]) -> Iterator[Group]:
     """Keep the program's order where it is possible, but read Variables first and assign last."""
 
     def entry(group: Group) -> tuple[int, int, Group]:
@@ -157,12 +150,13 @@ def _schedule(groups: Iterable[Group]) -> Iterator[Group]:
         lateness = isinstance(op, AssignVariableOp) - isinstance(op, ReadVariableOp)
         return lateness, group.nodes[-1].position, group
 
-    waiting = {group: len(group.before) for group in groups}
-    ready = sorted(entry(group) for group, count in waiting.items() if count == 0)
+    after = {group: {groups[node] for node in group.followers} for group in set(groups.values())}
+    waiting = Counter(itertools.chain(*after.values()))
+    ready = sorted(entry(group) for group in after if waiting[group] == 0)
     while ready:
         group = heapq.heappop(ready)[-1]
         yield group
-        for later in group.after:
+        for later in after[group]:
             waiting[later] -= 1
             if waiting[later] == 0:
                 heapq.heappush(ready, entry(later))

@@ -15,10 +15,11 @@ import numpy as np
 from minitensor.autodiff.custom import CustomGradient
 from minitensor.compiler.codegen.formulas import is_elementwise
 from minitensor.compiler.passes import Folded
-from minitensor.compiler.program import Program, copy, has_shapes, rewrite, shape, size
+from minitensor.compiler.program import Program, has_shapes, rewrite, shape, size
 from minitensor.core import Array, Op, Spec, Tensor, apply, dtypes
 from minitensor.core.spec import check_axes
 from minitensor.graph.nodes import Operation
+from minitensor.graph.tracing.replay import copy
 from minitensor.ops import checks, creation
 from minitensor.ops.elementwise import arithmetic, casting, logic, transcendental
 from minitensor.ops.elementwise.base import BroadcastLike, Unbroadcast
@@ -65,10 +66,8 @@ def lower(program: Program) -> Program:
     """Take softmax, losses and means apart, and give reshapes and broadcasts one form each."""
 
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor] | None:
-        if isinstance(
-            node.primitive, reshaping.Identity | CustomGradient
-        ):  # they matter only to a tape
-            return inputs[: len(node.outputs)]
+        if isinstance(node.primitive, reshaping.Identity | CustomGradient):
+            return inputs[: len(node.outputs)]  # they matter only to a tape
         if not (inputs and node.outputs and has_shapes(node) and size(inputs[0])):
             return None
         lowered = _lower_shapes(node, *inputs)
@@ -131,9 +130,8 @@ def _lower_softmax(op: Any, target: Any, logits: Tensor, labels: Any = None) -> 
     if type(op) is softmax.SparseSoftmaxCrossEntropyWithLogits:
         classes = shape(logits)[-1]
         column = view(apply(CheckLabels(classes), labels), (*target, 1))
-        is_label = logic.equal(
-            column, apply(Folded(np.arange(classes, dtype=labels.dtype.numpy_dtype)))
-        )
+        numbers = apply(Folded(np.arange(classes, dtype=labels.dtype.numpy_dtype)))
+        is_label = logic.equal(column, numbers)
         loss = log_total - reduce(Sum, logic.where(is_label, shifted, 0), axes)
         return [view(loss, target), probabilities - casting.cast(is_label, logits.dtype)]
     return None

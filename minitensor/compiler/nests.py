@@ -14,12 +14,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from minitensor.compiler.codegen.formulas import (
-    ONE_AT_A_TIME,
-    NoFormulaError,
-    formula,
-    is_elementwise,
-)
+from minitensor.compiler.codegen import formulas
 from minitensor.compiler.lowering import FLOATS
 from minitensor.compiler.program import has_shapes, shape, size
 from minitensor.core import dtypes
@@ -56,7 +51,7 @@ def work(node: Operation) -> Extent:
 
 def can_loop(node: Operation) -> bool:
     """Whether a generated loop can do this node's work, and do it well."""
-    return (is_reduction(node) or is_elementwise(node.primitive)) and not obstacle(node)
+    return (is_reduction(node) or formulas.is_elementwise(node.primitive)) and not obstacle(node)
 
 
 def obstacle(node: Operation) -> str:
@@ -72,9 +67,10 @@ def obstacle(node: Operation) -> str:
     if isinstance(node.primitive, Sum):
         return "" if node.inputs[0].dtype in FLOATS else "a loop sums only float32 and float64"
     try:
-        slow = [x for x in formula(node).walk() if x.kind in ONE_AT_A_TIME and not x.is_series]
-    except NoFormulaError as error:
+        terms = formulas.formula(node).walk()
+    except formulas.NoFormulaError as error:
         return str(error)
+    slow = [x for x in terms if x.kind in formulas.ONE_AT_A_TIME and not x.is_series]
     if slow and size(node.outputs[0]) > FEW_ELEMENTS:
         return f"for {slow[0].dtype}, NumPy's {slow[0].kind} is faster than a loop's"
     return ""

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from minitensor.autodiff.variable import AssignAddVariableOp, AssignVariableOp, ReadVariableOp
-from minitensor.compiler.program import Program, copy, rewrite
-from minitensor.core import Op, Spec, Tensor, apply, apply_many
+from minitensor.compiler.program import Program, rewrite
+from minitensor.core import Spec, Tensor, apply, apply_many
 from minitensor.core.errors import OpError
 from minitensor.core.floats import quietly
 from minitensor.core.registry import settings_of
 from minitensor.core.spec import is_known
 from minitensor.graph.nodes import Operation, ancestors, has_value
+from minitensor.graph.placeholders import NoOp
 from minitensor.graph.static_values import is_foldable
+from minitensor.graph.tracing.replay import copy
+from minitensor.graph.tracing.signatures import can_hash
 from minitensor.ops.checks import EnsureShape
 from minitensor.ops.creation import Const
 from minitensor.runtime.eager import execute
@@ -26,24 +29,16 @@ class Folded(Const):
     """
 
 
-class Wait(Op):
+class Wait(NoOp):
     """Uses its inputs and does nothing, so that a check in `control_dependencies` is not pruned."""
 
     stateful = True
-
-    def forward(self, *inputs: Any) -> tuple[()]:
-        return ()
-
-    def infer(self, *inputs: Spec) -> tuple[()]:
-        return ()
 
 
 def specialize(program: Program, specs: Sequence[Spec]) -> Program:
     """Put in the real shapes of the inputs, and turn each op that reads a shape into a constant."""
     needed = _needed(program)
-    awaited = {
-        other for node in needed for other in node.control_inputs if not other.primitive.stateful
-    }
+    awaited = {x for node in needed for x in node.control_inputs if not x.primitive.stateful}
 
     def rule(node: Operation, inputs: list[Any]) -> Sequence[Tensor]:
         outputs: list[Any] = list(copy(node, inputs))
@@ -108,9 +103,7 @@ def merge_duplicates(program: Program) -> Program:
 def _as_key(setting: Any) -> Any:
     if getattr(setting, "shape", None) == () and hasattr(setting, "tobytes"):
         return setting.dtype, setting.tobytes()  # by its bytes, since 0.0 == -0.0
-    try:
-        hash(setting)
-    except TypeError:
+    if not can_hash(setting):
         return id(setting)
     return type(setting), setting, repr(setting) if isinstance(setting, float) else None
 

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from minitensor.core import Op, Spec, Tensor, apply_many
+from minitensor.core import Op, Spec, Tensor
 from minitensor.core.context import context
 from minitensor.core.errors import OpError
 from minitensor.core.spec import is_known
@@ -18,6 +18,7 @@ from minitensor.graph.executor import Plan, name_the_node
 from minitensor.graph.graph import Graph
 from minitensor.graph.nodes import Operation, SymbolicTensor
 from minitensor.graph.placeholders import Placeholder
+from minitensor.graph.tracing.replay import copy
 from minitensor.graph.tracing.tracer import FunctionGraph
 
 # Given an old node and its new inputs, a rule gives the new outputs, or None to copy the node.
@@ -82,11 +83,6 @@ def rewrite(
             raise
         builder.new.update(zip(map(id, node.outputs), outputs, strict=True))
     return builder.finish()
-
-
-def copy(node: Operation, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
-    """Apply a node's op to other inputs."""
-    return apply_many(node.primitive, inputs, node.name)
 
 
 def has_shapes(node: Operation) -> bool:

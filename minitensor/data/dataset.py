@@ -53,9 +53,7 @@ class Dataset:
         """The rows of a tensor. For a tuple or a dictionary of tensors, their rows side by side."""
         columns = kept_on_cpu(_as_element(tensors))
         shapes = [x.shape for x in nest.flatten(columns, whole=True)]
-        if len({shape[0] if shape.rank else None for shape in shapes} - {None}) != 1 or 0 in map(
-            len, shapes
-        ):
+        if not all(x.rank for x in shapes) or len({x[0] for x in shapes} - {None}) != 1:
             listed = ", ".join(map(str, shapes))
             raise ShapeError(f"The tensors need the same number of rows, but have shapes {listed}.")
         count = shapes[0][0]
@@ -140,11 +138,9 @@ class Dataset:
     def prefetch(self, buffer_size: int) -> Dataset:
         """Prepare the next few elements on another thread, while this one is being used."""
         size = 2 if buffer_size == AUTOTUNE else _count(buffer_size)
-        return (
-            self._then(lambda key: _ahead(self._elements(key), size), self._length)
-            if size
-            else self
-        )
+        if not size:
+            return self
+        return self._then(lambda key: _ahead(self._elements(key), size), self._length)
 
     def as_numpy_iterator(self) -> Iterator[Any]:
         """Loop over the elements as NumPy values."""

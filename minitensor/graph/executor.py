@@ -67,11 +67,9 @@ class Plan:
                 self._constants[outputs[0]] = node
             else:
                 op = node.primitive if journaled else _without_unused_journal(node, used)
-                verify = verify_shapes or not node.graph.asserted_shapes.isdisjoint(
-                    map(id, node.outputs)
-                )
+                is_asserted = any(id(x) in node.graph.asserted_shapes for x in node.outputs)
                 inputs = [places[id(x)] for x in node.inputs]
-                self.tasks.append(Task(node, op, inputs, outputs, [], verify))
+                self.tasks.append(Task(node, op, inputs, outputs, [], verify_shapes or is_asserted))
         self.results = [places[id(x)] for x in fetches]
 
         last_user = {place: task for task in self.tasks for place in task.inputs + task.outputs}
@@ -155,10 +153,8 @@ def _verify_shapes(node: Operation, results: list[Array]) -> None:
 def _without_unused_journal(node: Operation, used: set[int]) -> Op:
     """A `cond` or `while_loop` keeps a journal for its gradient, unless nothing will read it."""
     op: Any = node.primitive
-    if getattr(op, "journaled", False) and id(node.outputs[-1]) not in used:
-        op = dataclasses.replace(op, journaled=False)
-    lean: Op = op
-    return lean
+    is_unused = getattr(op, "journaled", False) and id(node.outputs[-1]) not in used
+    return dataclasses.replace(op, journaled=False) if is_unused else node.primitive
 
 
 def _check_fed(nodes: list[Operation], wanted: list[Any], feeds: Sequence[SymbolicTensor]) -> None:

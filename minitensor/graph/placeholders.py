@@ -56,8 +56,8 @@ def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = N
 
 
 class NoOp(Op):
-    def forward(self) -> tuple[()]:
+    def forward(self, *inputs: Array) -> tuple[()]:
         return ()
 
-    def infer(self) -> tuple[()]:
+    def infer(self, *inputs: Spec) -> tuple[()]:
         return ()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from minitensor.explain.callers import current_line
 from minitensor.graph.nodes import ancestors
 
-_CURES = {
+_ADVICE = {
     "session": "Make a new Session for the newer graph, with Session(graph=tensor.graph), and "
     "initialize any Variables in it. Without graph=, a Session runs the default graph.",
     "graph": "Pass the newer graph, which is tensor.graph.",
@@ -30,7 +30,7 @@ class ForeignTensorError(ValueError, TypeError):
 
 
 class _Part(NamedTuple):
-    role: str  # a key of _CURES
+    role: str  # a key of _ADVICE
     title: str
     graph: Any
     origin: str = ""
@@ -89,7 +89,7 @@ def _stale_error(parts: list[_Part]) -> Exception:
             stale.setdefault(part.role, part)
     lines = [f"{part.title} is stale: its graph is older.{part.origin}" for part in stale.values()]
     lines.append(f"{newest.title} belongs to another graph, which is newer.{newest.origin}")
-    return ForeignTensorError("\n".join(lines + [_CURES[role] for role in stale]))
+    return ForeignTensorError("\n".join(lines + [_ADVICE[role] for role in stale]))
 
 
 def _part(role: str, title: str, item: Any) -> _Part:

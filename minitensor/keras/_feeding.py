@@ -90,10 +90,8 @@ class Batches:
             return
         count = count_rows(self._data)
         if shuffle:
-            noise = mt.random.stateless_uniform(
-                [count], [seed[0] + seed[2], seed[1]], dtype=mt.float64
-            )
-            order = mt.argsort(noise)
+            key = [seed[0] + seed[2], seed[1]]
+            order = mt.argsort(mt.random.stateless_uniform([count], key, dtype=mt.float64))
         for start in range(0, count, self._size):
             part = slice(start, start + self._size)
             yield rows(self._data, order[part] if shuffle else part)

@@ -135,9 +135,8 @@ class Model(Layer):
         for epoch in range(initial_epoch, epochs):
             seed = tuple(self._shuffler.state.numpy().tolist())
             step.start_epoch()
-            with closing(
-                Progress(verbose, f"Epoch {epoch + 1}/{epochs}", len(batches))
-            ) as progress:
+            title = f"Epoch {epoch + 1}/{epochs}"
+            with closing(Progress(verbose, title, len(batches))) as progress:
                 logs = self._run(step, batches.epoch(seed, shuffle), progress)
             self._shuffler.state.assign_add([0, 1])
             if held_out is not None:

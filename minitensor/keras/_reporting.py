@@ -69,10 +69,8 @@ def summary(model: Any) -> list[str]:
         table.append([f"{layer.name} ({type(layer).__name__})", shape, count])
     left, middle, right = (max(map(len, column)) for column in zip(*table, strict=True))
     head, *lines = [f"{a:<{left}}   {b:<{middle}}   {c:>{right}}" for a, b, c in table]
-    trainable, fixed = (
-        sum(x.size for x in group)
-        for group in (model.trainable_weights, model.non_trainable_weights)
-    )
+    trainable = sum(x.size for x in model.trainable_weights)
+    fixed = sum(x.size for x in model.non_trainable_weights)
     totals = [f"Total params: {trainable + fixed:,}", f"Trainable params: {trainable:,}"]
     totals.append(f"Non-trainable params: {fixed:,}")
     return [f'Model: "{model.name}"', head, "-" * len(head), *lines, "-" * len(head), *totals]

@@ -79,9 +79,8 @@ class Sequential(Model):
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         self.built = True  # each layer builds itself when the inputs reach it
         inputs = self._convert(inputs)
-        return super().__call__(
-            self._fit_to_input(inputs) if self._input else inputs, *args, **kwargs
-        )
+        inputs = self._fit_to_input(inputs) if self._input else inputs
+        return super().__call__(inputs, *args, **kwargs)
 
     def _fit_to_input(self, x: Any) -> Any:
         """As in Keras, a last axis of size 1 may be left out."""

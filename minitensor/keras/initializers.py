@@ -103,9 +103,8 @@ class VarianceScaling(Initializer):
         # A filter's height and width multiply both counts.
         *window, inputs, outputs = list(shape) if len(shape) > 1 else list(shape or [1]) * 2
         counts = {"fan_in": inputs, "fan_out": outputs, "fan_avg": (inputs + outputs) / 2}
-        spread = math.sqrt(
-            self.scale / max(look_up(self.mode, counts, "mode") * math.prod(window), 1)
-        )
+        fan = look_up(self.mode, counts, "mode") * math.prod(window)
+        spread = math.sqrt(self.scale / max(fan, 1))
         choices = {
             "uniform": RandomUniform(-math.sqrt(3) * spread, math.sqrt(3) * spread, self.seed),
             "untruncated_normal": RandomNormal(0, spread, self.seed),
@@ -161,6 +160,5 @@ class LecunNormal(VarianceScaling):
 def get(identifier: Any) -> Any:
     """Find an initializer by its name, such as "he_normal". A function is returned as it is."""
     known = {name: globals()[name] for name in __all__ if name not in ("get", "Initializer")}
-    return look_up(
-        identifier, known | {"uniform": RandomUniform, "normal": RandomNormal}, "initializer"
-    )
+    known |= {"uniform": RandomUniform, "normal": RandomNormal}
+    return look_up(identifier, known, "initializer")

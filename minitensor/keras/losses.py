@@ -19,15 +19,13 @@ __all__ = [
 __getattr__ = explain_absent(__name__)
 
 EPSILON = 1e-7  # probabilities are kept this far from 0 and 1, where the logarithm has no value
+_REDUCE = {"sum_over_batch_size": mt.reduce_mean, "sum": mt.reduce_sum, "none": mt.identity}
 
 
 def as_floats(x: TensorLike) -> mt.Tensor:
     """A tensor of floats stays as it is, and anything else becomes float32."""
-    return (
-        mt.convert_to_tensor(x)
-        if mt.is_tensor(x) and x.dtype.is_floating
-        else mt.tensor(x, dtype=mt.float32)
-    )
+    is_float = mt.is_tensor(x) and x.dtype.is_floating
+    return mt.convert_to_tensor(x) if is_float else mt.tensor(x, dtype=mt.float32)
 
 
 def pair_up(y_true: TensorLike, y_pred: TensorLike) -> tuple[mt.Tensor, mt.Tensor]:
@@ -49,9 +47,9 @@ def class_numbers(y_true: TensorLike, y_pred: mt.Tensor) -> mt.Tensor:
     return mt.squeeze(labels, -1) if is_column else labels
 
 
-def _logits(y_pred: mt.Tensor, made_by: str) -> Any:
-    """The scores behind some probabilities, if an activation noted them."""
-    return getattr(y_pred, "_logits", {}).get(made_by)
+def _logits(y_pred: mt.Tensor, made_by: str, from_logits: bool) -> Any:
+    """The scores: those that an activation noted, or `y_pred` itself with `from_logits`."""
+    return getattr(y_pred, "_logits", {}).get(made_by, y_pred if from_logits else None)
 
 
 def _same_shape(y_true: mt.Tensor, y_pred: mt.Tensor) -> None:
@@ -94,9 +92,7 @@ def binary_crossentropy(
     """The loss for questions of yes or no. Labels are 0 or 1."""
     y_true, y_pred = pair_up(y_true, y_pred)
     _same_shape(y_true, y_pred)
-    logits = _logits(y_pred, "sigmoid")
-    if logits is not None or from_logits:
-        logits = y_pred if logits is None else logits
+    if (logits := _logits(y_pred, "sigmoid", from_logits)) is not None:
         return _mean(mt.nn.sigmoid_cross_entropy_with_logits(y_true, logits))
     p = mt.clip_by_value(y_pred, EPSILON, 1 - EPSILON)
     return _mean(-y_true * mt.math.log(p) - (1 - y_true) * mt.math.log(1 - p))
@@ -108,9 +104,8 @@ def categorical_crossentropy(
     """The loss for choosing one class of several. Labels are one-hot rows."""
     y_true, y_pred = pair_up(y_true, y_pred)
     _same_shape(y_true, y_pred)
-    logits = _logits(y_pred, "softmax")
-    if logits is not None or from_logits:
-        return mt.nn.softmax_cross_entropy_with_logits(y_true, y_pred if logits is None else logits)
+    if (logits := _logits(y_pred, "softmax", from_logits)) is not None:
+        return mt.nn.softmax_cross_entropy_with_logits(y_true, logits)
     p = mt.clip_by_value(y_pred / mt.reduce_sum(y_pred, -1, keepdims=True), EPSILON, 1 - EPSILON)
     return -mt.reduce_sum(y_true * mt.math.log(p), -1)
 
@@ -120,11 +115,8 @@ def sparse_categorical_crossentropy(
 ) -> mt.Tensor:
     """The loss for choosing one class of several. Labels are class numbers."""
     y_pred = as_floats(y_pred)
-    logits = _logits(y_pred, "softmax")
-    if logits is None:
-        logits = (
-            y_pred if from_logits else mt.math.log(mt.clip_by_value(y_pred, EPSILON, 1 - EPSILON))
-        )
+    if (logits := _logits(y_pred, "softmax", from_logits)) is None:
+        logits = mt.math.log(mt.clip_by_value(y_pred, EPSILON, 1 - EPSILON))
     labels = class_numbers(y_true, y_pred)
     if not labels.shape.is_compatible_with(y_pred.shape[:-1]):
         raise mt.errors.ShapeError(
@@ -140,12 +132,7 @@ class Loss:
     def __init__(
         self, *, reduction: str | None = "sum_over_batch_size", name: str | None = None
     ) -> None:
-        reducers = {
-            "sum_over_batch_size": mt.reduce_mean,
-            "sum": mt.reduce_sum,
-            "none": mt.identity,
-        }
-        self._reduce: Callable[..., mt.Tensor] = look_up(reduction or "none", reducers, "reduction")
+        self._reduce: Callable[..., mt.Tensor] = look_up(reduction or "none", _REDUCE, "reduction")
         self.name, self.reduction = name, reduction
 
     def call(self, y_true: TensorLike, y_pred: TensorLike) -> mt.Tensor:
@@ -156,9 +143,8 @@ class Loss:
         self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike = None
     ) -> mt.Tensor:
         y_pred = as_floats(y_pred)
-        return self._reduce(
-            weigh(self.call(mt.tensor(y_true, dtype=y_pred.dtype), y_pred), sample_weight)
-        )
+        each = self.call(mt.tensor(y_true, dtype=y_pred.dtype), y_pred)
+        return self._reduce(weigh(each, sample_weight))
 
 
 def weigh(each: mt.Tensor, sample_weight: TensorLike) -> mt.Tensor:

@@ -192,7 +192,8 @@ class RMSprop(Optimizer):
         self.epsilon, self.centered = epsilon, centered
 
     def _slot_names(self) -> list[str]:
-        return ["mean_square", *["velocity"] * bool(self.momentum), *["mean"] * self.centered]
+        wanted = {"mean_square": True, "velocity": self.momentum, "mean": self.centered}
+        return [name for name in wanted if wanted[name]]
 
     def _step(self, gradient: mt.Tensor, rate: mt.Tensor, **slots: mt.Variable) -> mt.Tensor:
         spread = update_rules.running_mean(slots["mean_square"], gradient * gradient, self.rho)
@@ -225,15 +226,9 @@ class Adam(Optimizer):
 
     def _step(self, gradient: mt.Tensor, rate: mt.Tensor, **slots: mt.Variable) -> mt.Tensor:
         count = mt.cast(self._iterations, gradient.dtype)
-        mean, mean_square, direction = update_rules.adam(
-            gradient,
-            slots["mean"],
-            slots["mean_square"],
-            count,
-            self.beta_1,
-            self.beta_2,
-            self.epsilon,
-        )
+        means = slots["mean"], slots["mean_square"]
+        settings = self.beta_1, self.beta_2, self.epsilon
+        mean, mean_square, direction = update_rules.adam(gradient, *means, count, *settings)
         slots["mean"].assign(mean)
         slots["mean_square"].assign(mean_square)
         return rate * direction

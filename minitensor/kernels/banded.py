@@ -29,9 +29,8 @@ class Banded(np.ndarray[Any, Any]):
         if method != "__call__" or options or ufunc.nout != 1 or ufunc.signature:
             return getattr(ufunc, method)(*arrays, **options)
         # A Python number has no dtype of its own, and takes that of its partner.
-        *wanted, dtype = ufunc.resolve_dtypes(
-            (*[getattr(x, "dtype", type(x)) for x in arrays], None)
-        )
+        given = [getattr(x, "dtype", type(x)) for x in arrays]
+        *wanted, dtype = ufunc.resolve_dtypes((*given, None))
         arrays = [
             x if hasattr(x, "dtype") else np.array(x, d)
             for x, d in zip(arrays, wanted, strict=True)

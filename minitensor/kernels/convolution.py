@@ -95,10 +95,12 @@ def _offsets(*axes: tuple[int, int]) -> Array:
     return table
 
 
-def _corners(window: Any, padded: tuple[int, ...], output: tuple[int, ...]) -> Array:
-    """The offset of each window in one image."""
-    (down, across), line, pixel = window.strides, padded[2] * padded[3], padded[3]
-    return _offsets((output[1], down * line), (output[2], across * pixel))
+def _corners(window: Any, padded: Array, output: tuple[int, ...]) -> Array:
+    """The offset of each window, in each image of a flattened batch."""
+    (down, across), line, pixel = window.strides, padded[0, 0].size, padded.shape[3]
+    in_one = _offsets((output[1], down * line), (output[2], across * pixel))
+    table: Array = np.add.outer(_offsets((len(padded), padded[0].size)), in_one).reshape(-1)
+    return table
 
 
 def _places(window: Any, padded: tuple[int, ...], step: int = 1) -> Array:
@@ -106,12 +108,6 @@ def _places(window: Any, padded: tuple[int, ...], step: int = 1) -> Array:
     (down, across), line, pixel = window.dilations, padded[2] * padded[3], padded[3]
     height, width = window.size
     return _offsets((height, down * line), (width, across * pixel), (pixel // step, step))
-
-
-def _in_each(images: Array, offsets: Array) -> Array:
-    """The same offsets, in each image of a flattened batch."""
-    table: Array = np.add.outer(_offsets((len(images), images[0].size)), offsets).reshape(-1)
-    return table
 
 
 def _flat(x: Array) -> Array:
@@ -140,7 +136,7 @@ def conv2d(window: Any, images: Array, filters: Array, shape: tuple[int, ...]) -
 
     def band(images: Array, out: Array) -> None:
         padded = window.pad(images)
-        corners = _in_each(padded, _corners(window, padded.shape, shape))
+        corners = _corners(window, padded, shape)
         strips = _offsets((len(right), width))
         _product(padded, corners, _places(window, padded.shape), right, out, _rows_of(out), strips)
 
@@ -155,7 +151,7 @@ def filters_gradient(window: Any, slope: Array, images: Array, shape: tuple[int,
 
     def band(images: Array, slope: Array, out: Array) -> None:
         padded, right = window.pad(images), _panels(slope.reshape(-1, shape[3]))
-        corners = _in_each(padded, _corners(window, padded.shape, slope.shape))
+        corners = _corners(window, padded, slope.shape)
         strips = _offsets((len(right), width))
         _product(padded, _places(window, padded.shape), corners, right, out, _rows_of(out), strips)
 
@@ -170,7 +166,7 @@ def images_gradient(window: Any, slope: Array, filters: Array, shape: tuple[int,
 
     def band(slope: Array, out: Array) -> None:
         padded = np.empty((*window.padded_shape(out.shape)[:3], rounded), np.float32)
-        corners = _in_each(padded, _corners(window, padded.shape, slope.shape))
+        corners = _corners(window, padded, slope.shape)
         channels, places = _offsets((slope.shape[3], 1)), _places(window, padded.shape, width)
         _product(slope, _rows_of(slope), channels, right, padded, corners, places)
         out[...] = window.crop(padded, shape)[..., : shape[3]]

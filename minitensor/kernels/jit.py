@@ -35,11 +35,11 @@ class _NoOverlap(compiler.Compiler):
         return super().define_pipelines()  # type: ignore[no-untyped-call]
 
 
-def _compile_lazily(function: Any, freedoms: tuple[str, ...], **options: Any) -> Any:
+def _compile_lazily(function: Any, flags: tuple[str, ...], **options: Any) -> Any:
     njit: Any = numba.njit
     compiled = njit(
         error_model="numpy",  # a check for division by zero would stop a loop from vectorizing
-        fastmath=set(freedoms) or False,
+        fastmath=set(flags) or False,
         no_cfunc_wrapper=True,
         **options,
     )(function)
@@ -47,19 +47,19 @@ def _compile_lazily(function: Any, freedoms: tuple[str, ...], **options: Any) ->
     return compiled
 
 
-def kernel(*freedoms: str) -> Callable[[Function], Function]:
+def kernel(*flags: str) -> Callable[[Function], Function]:
     """Compile a function on its first call, and keep the machine code on disk.
 
-    `freedoms` are the liberties that the compiler may take with floats: "contract" fuses a multiply
-    with an add, and "reassoc" reorders a sum. numba's `fastmath=True` takes them all, including the
-    belief that NaN and infinity never occur. `nogil` lets threads run kernels side by side.
+    `flags` are LLVM's fast-math flags, the liberties it may take with floats: "contract" fuses a
+    multiply with an add, and "reassoc" reorders a sum. `fastmath=True` takes them all, including
+    the belief that NaN and infinity never occur. `nogil` lets threads run kernels side by side.
     """
-    return lambda f: _compile_lazily(f, freedoms, nogil=True, pipeline_class=_NoOverlap)
+    return lambda f: _compile_lazily(f, flags, nogil=True, pipeline_class=_NoOverlap)
 
 
-def inline(*freedoms: str) -> Callable[[Function], Function]:
+def inline(*flags: str) -> Callable[[Function], Function]:
     """Like `kernel`, for a helper. It is pasted into its callers, since a call cannot vectorize."""
-    return lambda f: _compile_lazily(f, freedoms, forceinline=True)
+    return lambda f: _compile_lazily(f, flags, forceinline=True)
 
 
 def in_one_layout(x: Array) -> Array:

@@ -30,7 +30,7 @@ def _largest(padded: Array, out: Array, geometry: Any) -> None:
 
 
 @kernel()
-def _hand_back(padded: Array, slope: Array, largest: Array, out: Array, geometry: Any) -> None:
+def _route_gradient(padded: Array, slope: Array, largest: Array, out: Array, geometry: Any) -> None:
     rows, columns, down, across, _, _ = geometry
     for n in range(len(slope)):
         out[n].reshape(-1)[:] = 0
@@ -57,5 +57,5 @@ def max_pool_gradient(window: Any, slope: Array, padded: Array, largest: Array) 
     """The gradient for the padded images."""
     out = np.empty(padded.shape, np.float32)
     arrays = [*map(np.ascontiguousarray, (padded, slope, largest)), out]
-    in_bands(_hand_back, arrays, [window.numbers()], work=padded.size // 2)
+    in_bands(_route_gradient, arrays, [window.numbers()], work=padded.size // 2)
     return out

@@ -34,13 +34,10 @@ def _variables_of(root: Any) -> dict[str, Variable]:
 def restore_variables(root: Any, path: PathLike, leave_out: str | None = None) -> RestoreStatus:
     """Read a file into the Variables that `root` leads to, but for the optimizer `leave_out`."""
     _variables_of(root)
-    entries = {
-        key: entry
-        for key, entry in files.read(path).entries.items()
-        if not (
-            leave_out and (key.startswith(f"{leave_out}/") or f"{paths.SLOT}{leave_out}/" in key)
-        )
-    }
+    entries = files.read(path).entries
+    for key in list(entries):
+        if leave_out and (key.startswith(f"{leave_out}/") or f"{paths.SLOT}{leave_out}/" in key):
+            del entries[key]
     return RestoreStatus(root, entries, f"The checkpoint {os.fspath(path)!r}")
 
 

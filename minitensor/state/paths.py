@@ -22,9 +22,9 @@ def find_objects(root: Any) -> dict[str, Any]:
         if path in found:
             raise ValueError(f"Two things would be saved as {path!r}. Give them different keys.")
         found[path] = item
-        children = list(item._children().items()) if _is_owner(item) else items_of(item)
+        children = list(item._children().items()) if is_owner(item) else items_of(item)
         for name, child in sorted(children, key=lambda pair: str(pair[0])):
-            is_worth_a_look = isinstance(child, Variable) or _is_owner(child) or items_of(child)
+            is_worth_a_look = isinstance(child, Variable) or is_owner(child) or items_of(child)
             if is_worth_a_look and id(child) not in seen:
                 seen.add(id(child))
                 pending.append((f"{path}/{_escape(name)}".removeprefix("/"), child))
@@ -46,10 +46,11 @@ def find_variables(objects: dict[str, Any]) -> dict[str, Variable]:
 
 def is_optimizer(item: Any) -> bool:
     """Whether it keeps Variables on behalf of other Variables."""
-    return _is_owner(item) and hasattr(item, "_slots_of")
+    return is_owner(item) and hasattr(item, "_slots_of")
 
 
-def _is_owner(item: Any) -> bool:
+def is_owner(item: Any) -> bool:
+    """Whether it names its own parts, as a Module does."""
     return callable(getattr(type(item), "_children", None))
 
 

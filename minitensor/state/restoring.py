@@ -48,20 +48,16 @@ class RestoreStatus:
         self._root = weakref.ref(root)
         self._unbuilt = [path for path, x in objects.items() if _is_unbuilt(x)]
         self._restore(objects, is_first=True)
-        for owner in [x for x in objects.values() if hasattr(type(x), "_children")]:
+        for owner in filter(paths.is_owner, objects.values()):
             if earlier := vars(owner).get("_restoring"):
                 variable.waiting.discard(earlier)
             vars(owner)["_restoring"] = self
-        if self._left or self._unbuilt:
-            variable.waiting.add(self)
 
     def __call__(self) -> None:
         """New Variables have been made. See whether any of them is in the file."""
         root = self._root() or {path: reference() for path, reference in self._parts.items()}
         variable.waiting.discard(self)  # so that it does not call itself, or fail twice
         self._restore(paths.find_objects(root), is_first=False)
-        if self._left or self._unbuilt:
-            variable.waiting.add(self)
 
     def __reduce__(self) -> Any:
         return type(None), ()  # a copy of a model does not share its restore
@@ -76,7 +72,9 @@ class RestoreStatus:
             for key in absent
             if not _is_optional(key, objects) and (is_first or _is_under(key, self._unbuilt))
         ]
-        problems += [x for key in self._left if key not in found and (x := _homeless(key, objects))]
+        problems += [
+            x for key in self._left if key not in found and (x := _unmatched(key, objects))
+        ]
         refuse(self._source, problems)
         for key, target in ready.items():
             target._store(self._left.pop(key))
@@ -84,6 +82,8 @@ class RestoreStatus:
             if paths.SLOT in key and f"{_optimizer_of(key)}/iterations" in self._keys:
                 found[key]._store(np.zeros_like(found[key]._array))  # as it was when it was saved
         self._unbuilt = [path for path in self._unbuilt if _is_unbuilt(objects.get(path))]
+        if self._left or self._unbuilt:
+            variable.waiting.add(self)
 
     def assert_consumed(self) -> Self:
         """Raise an AssertionError unless every saved value has been restored by now."""
@@ -125,7 +125,7 @@ def _is_optional(key: str, objects: dict[str, Any]) -> bool:
     return is_compiled_in or paths.SLOT in key or key == "save_counter"
 
 
-def _homeless(key: str, objects: dict[str, Any]) -> str | None:
+def _unmatched(key: str, objects: dict[str, Any]) -> str | None:
     """The problem with a saved value that has no Variable, unless one may yet be made."""
     if paths.SLOT in key:
         optimizer, slot = objects.get(_optimizer_of(key)), key.rpartition("/")[2]
@@ -135,7 +135,7 @@ def _homeless(key: str, objects: dict[str, Any]) -> str | None:
     path = key
     while path:
         path, _, child = path.rpartition("/")
-        if hasattr(type(owner := objects.get(path)), "_children"):
+        if paths.is_owner(owner := objects.get(path)):
             is_complete = getattr(owner, "_has_run", False) or _is_closed_stack(owner, key, path)
             is_extra = is_complete and child not in ("optimizer", "save_counter")
             return f"{key} is in the file, but not in the model" if is_extra else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from minitensor.core.errors import ConversionError, ShapeError, UnimplementedErr
 from minitensor.core.spec import compatible, merge_shapes
 from minitensor.graph.control import control_flow
 from minitensor.graph.control.control_flow import cond
-from minitensor.graph.default import graph_of, in_default_graph
+from minitensor.graph.default import Function, graph_of, in_default_graph
 from minitensor.ops import creation
 from minitensor.ops.arrays import to_array
 from minitensor.ops.composite import composite
@@ -26,8 +26,6 @@ from minitensor.ops.random import sampling
 from minitensor.ops.shapes import reshaping
 from minitensor.ops.strings import splitting
 from minitensor.runtime import blocks
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # For a function of version 2, what version 1 has under the same name.
 REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {}

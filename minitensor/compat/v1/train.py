@@ -61,9 +61,8 @@ class Optimizer:
         if not isinstance(loss, Tensor) or loss.owner is None:
             raise ValueError("The loss must be a symbolic tensor. Eagerly, use mt.GradientTape.")
         if var_list is None:
-            var_list = [
-                v for v in (loss.owner.session_graph or loss.owner)._variables if v.trainable
-            ]
+            graph = loss.owner.session_graph or loss.owner
+            var_list = [variable for variable in graph._variables if variable.trainable]
         variables = list(var_list)
         if not variables:
             raise ValueError("There are no Variables to optimize in the graph of this loss.")
@@ -135,9 +134,8 @@ class GradientDescentOptimizer(Optimizer):
         self._learning_rate = learning_rate
 
     def _update(self, variable: Variable, gradient: Tensor) -> Any:
-        return variable.assign_sub(
-            _like(self._learning_rate, variable) * gradient, read_value=False
-        )
+        step = _like(self._learning_rate, variable) * gradient
+        return variable.assign_sub(step, read_value=False)
 
 
 class MomentumOptimizer(Optimizer):
@@ -158,9 +156,8 @@ class MomentumOptimizer(Optimizer):
         # Unlike Keras, it keeps a sum of gradients, and applies the rate afterwards.
         slot, kept = self._slot(variable), _like(self._momentum, variable)
         velocity, step = update_rules.momentum(gradient, slot.read_value(), kept, self._nesterov)
-        return _assign_all(
-            variable, _like(self._learning_rate, variable) * step, [(slot, velocity)]
-        )
+        rate = _like(self._learning_rate, variable)
+        return _assign_all(variable, rate * step, [(slot, velocity)])
 
 
 class AdamOptimizer(Optimizer):

@@ -16,14 +16,14 @@ from typing import Any
 from minitensor.autodiff.variable import update_lock
 from minitensor.compiler.codegen import cuda
 from minitensor.compiler.codegen.formulas import formula, is_elementwise, number, variable
+from minitensor.compiler.codegen.loops import is_literal
 from minitensor.compiler.fusion import Fused
 from minitensor.compiler.pipeline import changes_variables, optimize
-from minitensor.compiler.program import Builder, Program, shape, size
+from minitensor.compiler.program import Builder, Program, shape
 from minitensor.core import Array, Op, Spec
 from minitensor.core.context import context
 from minitensor.graph.nodes import Operation
 from minitensor.graph.tracing.tracer import Body
-from minitensor.ops.creation import Const
 from minitensor.runtime import devices, gpu
 from minitensor.runtime.placement import move
 
@@ -87,7 +87,7 @@ def _kernel_shape(node: Operation) -> tuple[int, ...] | None:
 def _add_kernel(builder: Builder, nodes: list[Operation], group: Fused) -> None:
     given = {id(x): x for node in nodes for x in node.inputs if x.op not in nodes}
     # A number that the program wrote goes into the source, and need not be copied to the GPU.
-    numbers = {key: x for key, x in given.items() if type(x.op.primitive) is Const and size(x) == 1}
+    numbers = {key: x for key, x in given.items() if is_literal(x)}
     inputs = [x for key, x in given.items() if key not in numbers]
     later = [x for node in group.nodes if node not in nodes for x in node.inputs] + group.outputs
     outputs = [node.outputs[0] for node in nodes if any(x.op is node for x in later)]

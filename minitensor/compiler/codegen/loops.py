@@ -151,11 +151,9 @@ class Loop:
 
     def _define(self, node: Operation, code: str) -> list[str]:
         name = self._code[id(node.outputs[0])] = self._name(node, "v")
-        out = self._arrays.get(id(node.outputs[0]))
-        return [
-            f"{name} = {code}",
-            *([f"{_element(out.name, out.levels)} = {name}"] if out else []),
-        ]
+        if out := self._arrays.get(id(node.outputs[0])):
+            return [f"{name} = {code}", f"{_element(out.name, out.levels)} = {name}"]
+        return [f"{name} = {code}"]
 
     def _keep(self, node: Operation, lines: list[str]) -> str:
         """A later sweep needs this value. If it is no output, it gets a buffer of one row."""

@@ -73,10 +73,8 @@ def _gather_tiny(calls: list[Call], definitions: list[str]) -> Iterator[Call]:
         inputs = list({x: None for call in run for x in call.reads if x not in filled})
         outputs, body = [x for x in filled if x in later], []
         for call in run:
-            body += [
-                *[_allocate(x) for x in call.fills if x not in later],
-                call.in_numba or call.code,
-            ]
+            body += [_allocate(x) for x in call.fills if x not in later]
+            body.append(call.in_numba or call.code)
         name, arrays = f"loops_{len(definitions)}", inputs + outputs
         parameters = [(x.name, annotation(x.dtype, len(x.shape), x in inputs)) for x in arrays]
         definitions.append(definition(name, parameters, body))

@@ -8,16 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from minitensor.core import (
-    Spec,
-    Tensor,
-    TensorLike,
-    TensorShape,
-    apply_many,
-    dtypes,
-    nest,
-    wrong_dtype,
-)
+from minitensor.core import Spec, Tensor, TensorLike, TensorShape, dtypes, nest, wrong_dtype
 from minitensor.core.context import context
 from minitensor.core.errors import ConversionError, ShapeError
 from minitensor.core.spec import Shape, common_shape, covers, show_shape
@@ -31,18 +22,14 @@ from minitensor.ops.elementwise.logic import logical_and
 
 class If(ControlFlow):
     def drive(self, own: Sequence[Tensor], run: RunBody) -> Sequence[Tensor]:
-        return run(0 if _holds(own[0]) else 1, [])
+        return run(0 if _as_test(own[0]) else 1, [])
 
 
 class While(ControlFlow):
     def drive(self, own: Sequence[Tensor], run: RunBody) -> Sequence[Tensor]:
-        while _holds(run(0, own)[0]):
+        while _as_test(run(0, own)[0]):
             own = run(1, own)
         return own
-
-
-def _holds(test: TensorLike) -> bool:
-    return bool(_as_test(test))
 
 
 def _as_test(value: TensorLike) -> Tensor:
@@ -53,15 +40,6 @@ def _as_test(value: TensorLike) -> Tensor:
             "mt.reduce_all or mt.reduce_any, or choose element by element with mt.where."
         )
     return test
-
-
-def apply_control_flow(
-    op: ControlFlow, own: Sequence[Tensor], name: str | None
-) -> Sequence[Tensor]:
-    """Add the node, with all that its bodies take from outside as further inputs."""
-    captured = [x for body in op.bodies for x in body.captured]
-    reads = [variable.read_value() for variable in op.differentiable_variables()]
-    return apply_many(op, [*own, *captured, *reads], name)[:-1]
 
 
 @composite("cond")
@@ -82,7 +60,7 @@ def cond(
     if not callable(true_fn) or not callable(false_fn):
         raise TypeError("The branches of cond are functions: mt.cond(test, lambda: a, lambda: b).")
     if context.graph is None:
-        return true_fn() if _holds(pred) else false_fn()
+        return true_fn() if _as_test(pred) else false_fn()
     test = _as_test(pred)
     first, second = _trace_branch(true_fn, "true_fn"), _trace_branch(false_fn, "false_fn")
     if _outline(first.results) != _outline(second.results):
@@ -94,7 +72,7 @@ def cond(
         Spec(common_shape(a.spec.shape, b.spec.shape), a.dtype)
         for a, b in zip(first.outputs, second.outputs, strict=True)
     ]
-    return first.pack(apply_control_flow(If((first, second), 1, tuple(results)), [test], name))
+    return first.pack(If((first, second), 1, tuple(results)).add_node([test], name))
 
 
 def _trace_branch(branch: Callable[[], Any], name: str) -> Body:
@@ -208,7 +186,7 @@ def _loop(
     for spec, first, later in zip(specs, values, bodies[1].outputs, strict=True):
         _check_invariant(spec, first, "starts with")
         _check_invariant(spec, later, "comes out of the body with")
-    return apply_control_flow(While(tuple(bodies), len(specs), specs), values, name)
+    return While(tuple(bodies), len(specs), specs).add_node(values, name)
 
 
 def _check_invariant(spec: Spec, x: Tensor, when: str) -> None:

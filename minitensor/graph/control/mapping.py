@@ -9,7 +9,6 @@ from minitensor.core import Spec, Tensor, TensorLike, as_dtype, graph_for, nest
 from minitensor.core.context import context
 from minitensor.core.errors import ConversionError, DTypeError, ShapeError, UnimplementedError
 from minitensor.core.spec import merge_shapes
-from minitensor.graph.control.control_flow import apply_control_flow
 from minitensor.graph.control.recomputation import ControlFlow, RunBody
 from minitensor.graph.tracing.signatures import TensorSpec
 from minitensor.graph.tracing.tracer import FunctionGraph, trace
@@ -111,4 +110,4 @@ def _add_node(on_row: Callable[..., Any], inputs: list[Any], name: str | None) -
     rows = [("Placeholder", Spec(x.shape[1:].sizes, x.dtype)) for x in inputs]
     body = trace(on_row, FunctionGraph("map", context.graph), rows)
     results = tuple(Spec(([count] + x.shape).sizes, x.dtype) for x in body.outputs)  # noqa: RUF005
-    return list(apply_control_flow(Map((body,), len(inputs), results), inputs, name))
+    return list(Map((body,), len(inputs), results).add_node(inputs, name))

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,18 +20,9 @@ import numpy as np
 from minitensor.autodiff.seeds import conjugates
 from minitensor.autodiff.tape import GradientTape
 from minitensor.autodiff.variable import ReadVariableOp
-from minitensor.core import (
-    Array,
-    EagerTensor,
-    Gradients,
-    Op,
-    Spec,
-    Step,
-    Tensor,
-    apply_many,
-    dtypes,
-)
+from minitensor.core import Array, EagerTensor, Gradients, Op, Spec, Step, Tensor, apply_many
 from minitensor.core.context import context
+from minitensor.core.dtypes import INEXACT, variant
 from minitensor.graph.executor import Task, run_task
 from minitensor.graph.nodes import Operation
 from minitensor.graph.tracing.replay import replay
@@ -68,10 +60,16 @@ class ControlFlow(Op):
         return list({id(v): v for body in self.bodies for v in body.variables}.values())
 
     def differentiable_variables(self) -> list[Any]:
-        return [variable for variable in self.variables if variable.dtype in dtypes.INEXACT]
+        return [variable for variable in self.variables if variable.dtype in INEXACT]
+
+    def add_node(self, own: Sequence[Tensor], name: str | None) -> Sequence[Tensor]:
+        """Add the node, with all that its bodies take from outside as further inputs."""
+        captured = [x for body in self.bodies for x in body.captured]
+        reads = [variable.read_value() for variable in self.differentiable_variables()]
+        return apply_many(self, [*own, *captured, *reads], name)[:-1]
 
     def infer(self, *inputs: Spec) -> tuple[Spec, ...]:
-        return (*self.results, Spec((), dtypes.variant))
+        return (*self.results, Spec((), variant))
 
     def forward(self, *arrays: Array) -> tuple[Array, ...]:
         inputs = [EagerTensor(array) for array in arrays]
@@ -84,11 +82,8 @@ class ControlFlow(Op):
 
         def run(i: int, arguments: Sequence[Tensor]) -> list[Tensor]:
             body, feeds = self.bodies[i], [x.spec for x in [*arguments, *captured[i]]]
-            specs = (
-                body.journaled_plan.run(feeds, write_down)
-                if self.journaled
-                else body.plan.run(feeds)
-            )
+            perform = write_down if self.journaled else run_task
+            specs = body.plan_for(self.journaled).run(feeds, perform)
             return [EagerTensor(x.value) for x in specs]
 
         with context.override(graph=None, tapes=(), mode=context.eager):
@@ -149,7 +144,7 @@ class Backward(Op):
     given: tuple[bool, ...]  # for each output of `op`, whether it has an upstream gradient
 
     def infer(self, journal: Spec, *inputs: Spec) -> tuple[Spec, ...]:
-        return tuple(Spec(x.shape, x.dtype) for x in _chosen(inputs, self.wanted))
+        return tuple(Spec(x.shape, x.dtype) for x in compress(inputs, self.wanted))
 
     def forward(self, journal: Array, *arrays: Array) -> tuple[Array, ...]:
         inputs = [EagerTensor(array) for array in arrays]
@@ -159,10 +154,10 @@ class Backward(Op):
     def rerun(self, journal: Iterator[list[Spec]], inputs: Sequence[Tensor]) -> Sequence[Tensor]:
         # Fresh objects, so that the tape takes each input for a separate source.
         own = [identity(x) for x in inputs[: len(self.wanted)]]
-        sources = _chosen(own, self.wanted)
+        sources = list(compress(own, self.wanted))
         with GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(sources)
-            targets = _chosen(self.op.rerun(journal, own), self.given)
+            targets = list(compress(self.op.rerun(journal, own), self.given))
         found: list[Tensor] = tape.gradient(targets, sources, inputs[len(own) :], "zero")
         return found
 
@@ -185,7 +180,3 @@ def _backward(
     backward = Backward(op, tuple(wanted), tuple(x is not None for x in upstreams))
     found = iter(conjugates(apply_many(backward, [journal, *inputs, *given])))
     return [next(found) if is_wanted else None for is_wanted in wanted]
-
-
-def _chosen(items: Sequence[Any], flags: Sequence[bool]) -> list[Any]:
-    return [item for item, flag in zip(items, flags, strict=False) if flag]

@@ -10,6 +10,7 @@ import queue
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, wait
+from graphlib import TopologicalSorter
 from typing import Any
 
 from minitensor.core import Spec
@@ -23,7 +24,8 @@ def run_in_parallel(
 ) -> list[Spec]:
     """Give the same results as `plan.run`. This thread only hands out the work."""
     values = plan.start(feeds)
-    waits, followers = _dependencies(plan.tasks)
+    order = TopologicalSorter(_dependencies(plan.tasks))
+    order.prepare()
     readers = Counter([place for task in plan.tasks for place in task.inputs] + plan.results)
     shared = ("run", "backend", "kernel_calls", "soft_placement", "log_placement")
     settings = {name: getattr(context, name) for name in shared}
@@ -35,36 +37,29 @@ def run_in_parallel(
         with context.override(**settings):
             perform(task, values)
 
-    def launch(i: int) -> None:
-        future = pool.submit(work, plan.tasks[i])
-        running[future] = i
-        future.add_done_callback(finished.put)
-
     try:
-        for i in [i for i, count in enumerate(waits) if count == 0]:
-            launch(i)
-        while running:
+        while order.is_active():
+            for i in order.get_ready():
+                future = pool.submit(work, plan.tasks[i])
+                running[future] = i
+                future.add_done_callback(finished.put)
             done = running.pop(future := finished.get())
             future.result()
             for place in plan.tasks[done].inputs:
                 readers[place] -= 1
                 values[place] = values[place] if readers[place] else None
-            for i in followers[done]:
-                waits[i] -= 1
-                if waits[i] == 0:
-                    launch(i)
+            order.done(done)
     finally:
         # After an error or an interrupt, nothing may go on changing Variables in the background.
         wait([future for future in running if not future.cancel()])
     return [values[place] for place in plan.results]
 
 
-def _dependencies(tasks: list[Task]) -> tuple[list[int], list[list[int]]]:
-    """For each task, how many it waits for, and which ones wait for it."""
+def _dependencies(tasks: list[Task]) -> dict[int, list[int]]:
+    """For each task, the numbers of those that it waits for."""
     numbers = {task.node: i for i, task in enumerate(tasks)}
     makers = {place: i for i, task in enumerate(tasks) for place in task.outputs}
-    waits: list[int] = []
-    followers: list[list[int]] = [[] for _ in tasks]
+    waits_for = {}
     last_stateful = None
     for i, task in enumerate(tasks):
         earlier = {makers.get(place) for place in task.inputs}
@@ -72,8 +67,5 @@ def _dependencies(tasks: list[Task]) -> tuple[list[int], list[list[int]]]:
         if task.op.stateful:
             earlier.add(last_stateful)
             last_stateful = i
-        leaders = [j for j in earlier if j is not None]
-        waits.append(len(leaders))
-        for j in leaders:
-            followers[j].append(i)
-    return waits, followers
+        waits_for[i] = [j for j in earlier if j is not None]
+    return waits_for

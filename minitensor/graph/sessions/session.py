@@ -104,7 +104,7 @@ class Session:
             else:
                 results = iter(run_in_parallel(plan, list(feeds.values()), perform, self._pool))
         values = [
-            None if isinstance(x, Operation) else _hand_over(next(results), given.get(x))
+            None if isinstance(x, Operation) else _copy_out(next(results), given.get(x))
             for x in wanted
         ]
         return nest.pack_as(fetches, values)
@@ -117,11 +117,10 @@ class Session:
 
     def _find(self, item: Any, verb: str) -> Any:
         if isinstance(item, str):
-            find = (
-                self._graph.get_tensor_by_name if ":" in item else self._graph.get_operation_by_name
-            )
             try:
-                return find(item)
+                if ":" in item:
+                    return self._graph.get_tensor_by_name(item)
+                return self._graph.get_operation_by_name(item)
             except KeyError as error:
                 raise ConversionError(f"Cannot {verb} {item!r}. {error.args[0]}") from None
         if not isinstance(item, SymbolicTensor | Operation | GraphVariable):
@@ -218,7 +217,7 @@ def _placement_settings(config: ConfigProto | None) -> dict[str, Any]:
     return settings
 
 
-def _hand_over(result: Spec, fed: Any) -> Any:
+def _copy_out(result: Spec, fed: Any) -> Any:
     """A copy for the caller. As in TensorFlow, a fetch that was fed comes back as it went in."""
     array = on_cpu(result.value).copy()
     if fed is None:

@@ -53,7 +53,7 @@ class _Traces:
     def __init__(self) -> None:
         # By the Python part of the signature, and then by the tensors' shapes.
         self.found: dict[Hashable, dict[tuple[Shape, ...], ConcreteFunction]] = {}
-        self.recalled: dict[Hashable, ConcreteFunction] = {}  # by `plain_signature`
+        self.cache: dict[Hashable, ConcreteFunction] = {}  # by `plain_signature`
         self.count = 0
         self.lock = new_lock()
         self.recent = collections.deque[bool](maxlen=RECENT_CALLS)  # whether each call traced
@@ -101,19 +101,16 @@ class Function:
             return self.python_function(*args, **kwargs)
         # Most calls pass just tensors, like those of an earlier call. They can skip the search.
         key = None if kwargs else plain_signature(args)
-        if concrete := self._traces.recalled.get(key):
+        if concrete := self._traces.cache.get(key):
             self._traces.recent.append(False)
             return concrete._run([*args])
         arguments = self._bind(args, kwargs)
         tensors, count = traced_leaves(arguments), self._traces.count
         concrete = self._concrete(arguments, tensors, exact=False)
-        if key is not None and count == self._traces.count and self._takes_just(len(args)):
-            self._traces.recalled[key] = concrete
+        uses_default = len(args) < len(self._signature.parameters)  # which might change
+        if key is not None and count == self._traces.count and not uses_default:
+            self._traces.cache[key] = concrete
         return concrete._run(with_values(tensors))
-
-    def _takes_just(self, count: int) -> bool:
-        """Whether so many arguments leave no parameter to its default, which might change."""
-        return count >= len(self._signature.parameters)
 
     def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
         """Return the trace for these arguments. A TensorSpec may stand for any tensor."""
@@ -161,7 +158,7 @@ class Function:
                 # A trace that captured another graph's tensors is of no use after that graph.
                 if all(x.owner is None for x in later._body.captured):
                     candidates[shapes] = later
-                    self._traces.recalled.clear()  # the new trace may fit them better
+                    self._traces.cache.clear()  # the new trace may fit them better
                 self._watch_for_retracing(arguments)
                 concrete = later if exact else first
         return concrete

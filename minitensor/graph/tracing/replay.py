@@ -23,13 +23,12 @@ from minitensor.runtime.blocks import Block
 Redo = Callable[[Operation, list[Tensor]], Sequence[Tensor]]
 
 
-def _apply_again(node: Operation, inputs: list[Tensor]) -> Sequence[Tensor]:
+def copy(node: Operation, inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+    """Apply a node's op to other inputs."""
     return apply_many(node.primitive, inputs, node.name)
 
 
-def replay(
-    body: Body, inputs: Sequence[Tensor], redo_stateful: Redo = _apply_again
-) -> list[Tensor]:
+def replay(body: Body, inputs: Sequence[Tensor], redo_stateful: Redo = copy) -> list[Tensor]:
     """Apply the body's ops to these inputs. `redo_stateful` may stand in for ops with state."""
     actual = dict(zip(map(id, body.inputs), inputs, strict=True))
     # A custom gradient rule may use a tensor that the results themselves do not need.
@@ -42,10 +41,10 @@ def replay(
                 rule = _redirect(node.primitive.rule, body.graph, actual)
                 op = dataclasses.replace(node.primitive, rule=rule, used=list(actual.values()))
                 outputs = apply_many(op, arguments, node.name)
+            elif node.primitive.stateful:
+                outputs = redo_stateful(node, arguments)
             else:
-                outputs = (redo_stateful if node.primitive.stateful else _apply_again)(
-                    node, arguments
-                )
+                outputs = copy(node, arguments)
         actual.update(zip(map(id, node.outputs), outputs, strict=True))
     return [actual[id(x)] for x in body.outputs]
 

@@ -12,17 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import (
-    DType,
-    EagerTensor,
-    Operand,
-    Spec,
-    Tensor,
-    TensorShape,
-    as_dtype,
-    dtypes,
-    nest,
-)
+from minitensor.core import EagerTensor, Operand, Spec, Tensor, TensorShape, dtypes, nest
+from minitensor.core.dtypes import DType, as_dtype
 from minitensor.core.errors import ConversionError
 from minitensor.core.spec import covers
 from minitensor.explain.reprs import show_briefly
@@ -115,7 +106,7 @@ def python_part(argument: Any) -> Hashable:
         return float, argument.hex()  # NaN is not equal to itself, and -0.0 is equal to 0.0
     if isinstance(argument, set):
         return set, frozenset(argument)
-    if isinstance(argument, Operand) or not _can_hash(argument):
+    if isinstance(argument, Operand) or not can_hash(argument):
         return _ByIdentity(argument)
     kind: Any = type(argument)  # 1, 1.0 and True are equal, but trace differently
     return kind, argument
@@ -131,7 +122,8 @@ def plain_signature(args: tuple[Any, ...]) -> Hashable:
     return tuple(facts)
 
 
-def _can_hash(value: Any) -> bool:
+def can_hash(value: Any) -> bool:
+    """Whether it can be a key. `Hashable` would pass a tuple that holds a list."""
     try:
         hash(value)
     except TypeError:

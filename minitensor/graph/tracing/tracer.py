@@ -95,20 +95,15 @@ class Body:
         self.captured = [outer for outer, _ in captures]
         self.inputs = parameters + [inner for _, inner in captures]
         self.effects = [node for node in graph.nodes if node.primitive.stateful]
-        self.variables = list(
-            {id(v): v for n in self.effects for v in n.primitive.variables}.values()
-        )
+        variables = {id(v): v for node in self.effects for v in node.primitive.variables}
+        self.variables = list(variables.values())
         self._plans: dict[bool, Plan] = {}
 
     @property
     def plan(self) -> Plan:
-        return self._plan(journaled=False)
+        return self.plan_for(journaled=False)
 
-    @property
-    def journaled_plan(self) -> Plan:
-        return self._plan(journaled=True)
-
-    def _plan(self, journaled: bool) -> Plan:
+    def plan_for(self, journaled: bool) -> Plan:
         # `cached_property` takes a lock in Python 3.11, which a forked child may find locked.
         if journaled not in self._plans:
             self._plans[journaled] = Plan(self.inputs, self.outputs, self.effects, journaled)

@@ -53,10 +53,8 @@ class Conv2D(Layer):
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        self.filters, self.kernel_size = (
-            positive(filters, "filters"),
-            _pair(kernel_size, "kernel_size"),
-        )
+        self.filters = positive(filters, "filters")
+        self.kernel_size = _pair(kernel_size, "kernel_size")
         self.strides, self.padding = _pair(strides, "strides"), _padding(padding)
         self.dilation_rate = _pair(dilation_rate, "dilation_rate")
         self.activation, self.use_bias = activations.get(activation), use_bias

@@ -71,9 +71,8 @@ class BatchNormalization(_Normalization):
         mean: Any = self.moving_mean
         variance: Any = self.moving_variance
         if training and self.trainable:
-            mean, variance = mt.nn.moments(
-                x, [i for i in range(len(x.shape)) if i not in self._axes]
-            )
+            other_axes = [i for i in range(len(x.shape)) if i not in self._axes]
+            mean, variance = mt.nn.moments(x, other_axes)
             for kept, now in (self.moving_mean, mean), (self.moving_variance, variance):
                 kept.assign(update_rules.running_mean(kept, now, self.momentum))
         return self._normalize(x, self._along(mean), self._along(variance))
