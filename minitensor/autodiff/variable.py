@@ -13,23 +13,20 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from minitensor.core import (
-    Array,
-    Gradients,
-    Op,
     Operand,
     Spec,
-    Step,
     Tensor,
     TensorLike,
     TensorShape,
     apply,
     apply_many,
-    as_dtype,
     dtypes,
     graph_for,
 )
 from minitensor.core.context import context
+from minitensor.core.dtypes import Array, as_dtype
 from minitensor.core.locks import new_lock
+from minitensor.core.op import Gradients, Op, Step
 from minitensor.core.operand import next_id
 from minitensor.core.spec import merge_shapes
 from minitensor.core.tensor import show_elements

@@ -12,18 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import (
-    DType,
-    EagerTensor,
-    Operand,
-    Tensor,
-    TensorLike,
-    TensorShape,
-    dtypes,
-    graph_for,
-    wrong_dtype,
-)
-from minitensor.core.dtype_errors import TEXT_ADVICE
+from minitensor.core import EagerTensor, Operand, Tensor, TensorLike, TensorShape, dtypes, graph_for
+from minitensor.core.dtype_errors import TEXT_ADVICE, wrong_dtype
+from minitensor.core.dtypes import DType
 from minitensor.core.errors import ConversionError, DTypeError
 from minitensor.core.nest import Composite
 from minitensor.explain.reprs import show_briefly

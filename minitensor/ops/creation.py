@@ -8,22 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import (
-    Array,
-    DType,
-    Op,
-    Operand,
-    Spec,
-    Tensor,
-    TensorLike,
-    TensorShape,
-    apply,
-    as_dtype,
-    dtypes,
-    wrong_dtype,
-)
+from minitensor.core import Operand, Spec, Tensor, TensorLike, TensorShape, apply, dtypes
 from minitensor.core.context import context
+from minitensor.core.dtype_errors import wrong_dtype
+from minitensor.core.dtypes import Array, DType, as_dtype
 from minitensor.core.errors import ConversionError, DTypeError, InvalidArgumentError, ShapeError
+from minitensor.core.op import Op
 from minitensor.core.spec import check_axis, check_size
 from minitensor.ops.arrays import to_array
 from minitensor.ops.composite import composite

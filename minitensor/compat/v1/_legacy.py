@@ -18,10 +18,9 @@ from minitensor.graph.default import Function, graph_of, in_default_graph
 from minitensor.ops import creation
 from minitensor.ops.arrays import to_array
 from minitensor.ops.composite import composite
-from minitensor.ops.conversion import convert_together, convert_with_hint
+from minitensor.ops.conversion import as_tensor_or_composite, convert_together, convert_with_hint
 from minitensor.ops.elementwise import arithmetic, casting, logic
 from minitensor.ops.nn import softmax
-from minitensor.ops.ragged import ragged_tensor as ragged
 from minitensor.ops.random import sampling
 from minitensor.ops.shapes import reshaping
 from minitensor.ops.strings import splitting
@@ -212,7 +211,7 @@ def _split(
     """Split each string. Version 1's default result is sparse, so ask for "RaggedTensor"."""
     if result_type != "RaggedTensor":
         raise UnimplementedError('There are no sparse tensors. Pass result_type="RaggedTensor".')
-    is_scalar = ragged.convert(input).shape.rank == 0  # version 1 makes that a batch of one
+    is_scalar = as_tensor_or_composite(input).shape.rank == 0  # version 1 makes that a batch of one
     return splitting.split([input] if is_scalar else input, sep, maxsplit, name)
 
 

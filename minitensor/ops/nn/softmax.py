@@ -11,19 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import (
-    Array,
-    Gradients,
-    Op,
-    Spec,
-    Step,
-    Tensor,
-    TensorLike,
-    apply,
-    apply_many,
-    dtypes,
-)
+from minitensor.core import Array, Spec, Tensor, TensorLike, apply, apply_many, dtypes
 from minitensor.core.errors import InvalidArgumentError, ShapeError
+from minitensor.core.op import Gradients, Op, Step
 from minitensor.core.spec import Shape, check_axis, compatible, merge_shapes, show_shape
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor, convert_with_hint

@@ -16,7 +16,12 @@ from minitensor.core.errors import ConversionError, ShapeError, UnimplementedErr
 from minitensor.core.spec import MAX_RANK, check_axes, check_axis, check_size
 from minitensor.ops import checks, creation
 from minitensor.ops.arrays import RaggedError
-from minitensor.ops.conversion import as_indices, as_integer, convert_with_hint
+from minitensor.ops.conversion import (
+    as_indices,
+    as_integer,
+    as_tensor_or_composite,
+    convert_with_hint,
+)
 from minitensor.ops.elementwise import arithmetic, casting, logic
 from minitensor.ops.indexing import gathering, scattering, sorting
 from minitensor.ops.overloads import overload
@@ -79,7 +84,7 @@ def stack(values: Sequence[TensorLike]) -> ragged.RaggedTensor:
     >>> mt.ragged.stack([mt.range(3), mt.range(1)])
     <mt.RaggedTensor [[0, 1, 2], [0]]>
     """
-    rows = [ragged.convert(row) for row in values]
+    rows = [as_tensor_or_composite(row) for row in values]
     if any(ragged.known_rank(row) > 1 for row in rows):
         rows = [ragged.as_ragged(row) for row in rows]
     joined = joining.concat(rows, 0)

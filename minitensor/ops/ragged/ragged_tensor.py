@@ -18,7 +18,7 @@ from minitensor.core.errors import ShapeError
 from minitensor.core.operators import Operators
 from minitensor.core.spec import check_axis, merge_shapes
 from minitensor.ops import checks, creation, patterns
-from minitensor.ops.conversion import as_indices, as_tensor, convert_like
+from minitensor.ops.conversion import as_indices, as_tensor, as_tensor_or_composite, convert_like
 from minitensor.ops.elementwise import arithmetic, casting, logic
 from minitensor.ops.indexing import gathering, scattering
 from minitensor.ops.ragged import ragged_indexing, ragged_ops
@@ -50,7 +50,7 @@ class RaggedTensor(Operators, nest.Composite):
         values: TensorLike, row_splits: TensorLike, name: str | None = None, validate: bool = True
     ) -> RaggedTensor:
         """Make row `i` of `values[row_splits[i]:row_splits[i + 1]]`."""
-        values, splits = convert(values), _as_partition(row_splits, "row_splits")
+        values, splits = as_tensor_or_composite(values), _as_partition(row_splits, "row_splits")
         if splits.spec.shape == (0,):
             raise ShapeError("row_splits cannot be empty. With no rows, it is [0].")
         if validate:
@@ -178,7 +178,7 @@ class RaggedTensor(Operators, nest.Composite):
     def with_values(self, new_values: TensorLike) -> RaggedTensor:
         """The same rows, with other values."""
         splits = RaggedTensor.from_row_splits(new_values, self._row_splits)._row_splits
-        return assemble(convert(new_values), splits, self._width)
+        return assemble(as_tensor_or_composite(new_values), splits, self._width)
 
     def with_flat_values(self, new_values: TensorLike) -> RaggedTensor:
         """The same rows at every level, with other innermost values."""
@@ -291,11 +291,6 @@ def assemble(values: Any, row_splits: Tensor, width: int | None = None) -> Ragge
 def splits_for(lengths: Tensor) -> Tensor:
     """The row splits for rows of these lengths."""
     return padding_ops.pad(cumulative.cumsum(lengths), [[1, 0]])
-
-
-def convert(value: TensorLike) -> Any:
-    """Make a tensor of `value`, unless it is one, ragged or not."""
-    return value if isinstance(value, RaggedTensor) else as_tensor(value)
 
 
 def as_ragged(value: TensorLike) -> RaggedTensor:

@@ -8,20 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import (
-    Array,
-    DType,
-    Op,
-    Operand,
-    Spec,
-    Tensor,
-    TensorLike,
-    apply,
-    as_dtype,
-    dtypes,
-    wrong_dtype,
-)
+from minitensor.core import Operand, Spec, Tensor, TensorLike, apply, dtypes, wrong_dtype
+from minitensor.core.dtypes import Array, DType, as_dtype
 from minitensor.core.errors import ConversionError, InvalidArgumentError, ShapeError
+from minitensor.core.op import Op
 from minitensor.core.spec import check_size, merge_shapes
 from minitensor.ops.composite import composite
 from minitensor.ops.conversion import as_index_dtype, as_indices, as_shape, as_tensor

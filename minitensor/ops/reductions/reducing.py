@@ -10,21 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minitensor.core import (
-    Array,
-    DType,
-    Gradients,
-    Op,
-    Spec,
-    Step,
-    Tensor,
-    TensorLike,
-    apply,
-    as_dtype,
-    dtypes,
-    wrong_dtype,
-)
+from minitensor.core import Spec, Tensor, TensorLike, apply, dtypes, wrong_dtype
+from minitensor.core.dtypes import Array, DType, as_dtype
 from minitensor.core.errors import ShapeError
+from minitensor.core.op import Gradients, Op, Step
 from minitensor.core.spec import check_axes, check_axis, is_known
 from minitensor.explain.callers import teach
 from minitensor.ops.conversion import as_axes, as_integer, as_tensor, as_tensor_or_composite

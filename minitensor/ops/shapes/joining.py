@@ -7,19 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from minitensor.core import (
-    Array,
-    Gradients,
-    Op,
-    Operand,
-    Spec,
-    Step,
-    Tensor,
-    TensorLike,
-    apply,
-    apply_many,
-)
+from minitensor.core import Array, Operand, Spec, Tensor, TensorLike, apply, apply_many
 from minitensor.core.errors import ShapeError
+from minitensor.core.op import Gradients, Op, Step
 from minitensor.core.spec import check_axis, merge_shapes, show_shape, sizes_differ, with_size
 from minitensor.ops import creation
 from minitensor.ops.conversion import as_indices, as_integer, as_tensor, convert_together
