@@ -90,9 +90,8 @@ class Exercise:
             return report("wrong", message, failure, failure.actual.line)
         if broken := rules.find_forbidden(answer, self._without, self._cases(), outcomes):
             what, line = broken
-            return report(
-                "wrong", f"The results are right. Now get them without {what}.", line=line
-            )
+            message = f"The results are right. Now get them without {what}."
+            return report("wrong", message, line=line)
         return report("right", f"It passed all {len(outcomes)} checks.")
 
     def _run(self, function: Any, seconds: float, **options: bool) -> list[Outcome]:
@@ -161,11 +160,9 @@ def _helpers_to_blame(failure: Failure) -> list[str]:
     """If None is what went wrong, the functions that gave it where those of the solution do not."""
     if "None" not in f"{failure.problem} {failure.actual.error or ''}":
         return []
-    names = [
-        code.co_name for code, at in failure.actual.gave_none if reading.returns_nothing(code, at)
-    ]
     harmless = {"__init__", *(code.co_name for code, _ in failure.expected.gave_none)}
-    return [name for name in names if name not in harmless]
+    suspects = [(code, at) for code, at in failure.actual.gave_none if code.co_name not in harmless]
+    return [code.co_name for code, at in suspects if reading.returns_nothing(code, at)]
 
 
 def _missing_return(who: str, outcome: Outcome) -> str:

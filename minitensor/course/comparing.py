@@ -88,9 +88,8 @@ def _plain(value: Any, expected: Any) -> Any:
     """A tuple or a shape is as good as a list, and any scalar as good as a Python number."""
     if isinstance(value, tuple) or (isinstance(value, TensorShape) and value.rank is not None):
         return list(value)
-    is_scalar = (
-        isinstance(value, Operand | np.ndarray) and has_elements(value) and value.shape == ()
-    )
+    is_dense = isinstance(value, Operand | np.ndarray) and has_elements(value)
+    is_scalar = is_dense and value.shape == ()
     if isinstance(value, np.generic) or (is_scalar and isinstance(expected, int | float | bytes)):
         return np.asarray(value).item()
     return value

@@ -17,8 +17,8 @@ SECONDS = 10.0  # of processor time, for each input
 MEGABYTES = 500
 LINES, CHARACTERS = 100, 10_000  # of output, for the whole check
 
-_BETWEEN_LOOKS = 0.02
-_WAITING = 1 / 6  # what a second without the processor counts for: the machine may just be busy
+_POLL_INTERVAL = 0.02
+_IDLE_WEIGHT = 1 / 6  # what a second without the processor counts for: the machine may just be busy
 _LINES_OF_A_DISPLAY = 10
 
 
@@ -32,20 +32,20 @@ class Budget:
     def __init__(self, seconds: float) -> None:
         self.spent, self._seconds = 0.0, seconds
         self.exceeded = ""  # what to tell the learner
-        self.looks_since = 0
+        self.polls_since = 0
         self._memory = _megabytes_in_use()
         self._clock, self._processor = time.monotonic(), time.process_time()
-        self.next_look = self._clock + _BETWEEN_LOOKS
+        self.next_poll = self._clock + _POLL_INTERVAL
 
-    def look(self, frame: FrameType | None) -> None:
-        """Add up what was used since the last look. `frame` is what is running now."""
+    def poll(self, frame: FrameType | None) -> None:
+        """Add up what was used since the last poll. `frame` is what is running now."""
         clock, processor = time.monotonic(), time.process_time()
         passed, worked = clock - self._clock, processor - self._processor
-        self._clock, self._processor, self.next_look = clock, processor, clock + _BETWEEN_LOOKS
+        self._clock, self._processor, self.next_poll = clock, processor, clock + _POLL_INTERVAL
         if not _is_compiling(frame):
-            self.spent += min(passed, max(worked, passed * _WAITING))
+            self.spent += min(passed, max(worked, passed * _IDLE_WEIGHT))
         if self.exceeded:
-            self.looks_since += 1
+            self.polls_since += 1
         elif self.spent > self._seconds:
             self.exceeded = "It ran for too long, so it was stopped. Does a loop never end?"
         elif _megabytes_in_use() - self._memory > MEGABYTES:

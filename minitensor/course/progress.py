@@ -96,7 +96,7 @@ class Overview:
             rows += [_row("td", self._cells(lesson)[: len(titles)]) for lesson in lessons]
         heading = repr(self) if with_progress else "Run this cell to see what you have solved."
         parts = svg.tag("p", svg.tag("b", heading)) + svg.tag("table", "".join(rows))
-        return svg.tag("div", parts, class_="tex2jax_ignore mathjax_ignore")
+        return svg.tag("div", parts, class_=svg.NO_MATH)
 
     def _cells(self, lesson: Lesson) -> list[str]:
         link = svg.tag("a", svg.escape(lesson.title), href=quote(lesson.path.as_posix()))

@@ -70,11 +70,10 @@ class Report:
         parts += [_listing(self._error) if self._error else "", self._picture]
         if not self.passed:
             parts += [_folded(f"Hint {i}", _prose(hint)) for i, hint in enumerate(self._hints, 1)]
-        parts.append(
-            _folded("Our solution" if self.passed else "Solution", _listing(self._solution))
-        )
+        title = "Our solution" if self.passed else "Solution"
+        parts.append(_folded(title, _listing(self._solution)))
         style = f"border-left: 4px solid {color}; padding: 4px 12px"
-        return svg.tag("div", "".join(parts), style=style, class_="tex2jax_ignore mathjax_ignore")
+        return svg.tag("div", "".join(parts), style=style, class_=svg.NO_MATH)
 
 
 def _prose(words: str) -> str:
@@ -82,8 +81,7 @@ def _prose(words: str) -> str:
 
 
 def _listing(code: str) -> str:
-    style = "margin: 6px 0; font-family: monospace; word-break: normal"
-    return svg.tag("pre", "\n".join(map(svg.escape, code.split("\n"))), style=style)
+    return svg.preformatted(code, style="margin: 6px 0; font-family: monospace; word-break: normal")
 
 
 def _folded(title: str, markup: str) -> str:
@@ -99,7 +97,8 @@ def _describe(error: BaseException | None, line: Line | None) -> str:
 @quietly
 def _draw(failure: Failure) -> Drawing:
     inputs = [_value(name, value) for name, value in failure.inputs.items()]
-    what, expected, actual = _failing_part(failure)
+    expected, actual = failure.expected.value, failure.actual.value
+    what, expected, actual = _failing_part(expected, actual, failure.tolerance)
     results = [_value(f"expected{what}", expected)]
     if failure.actual.error is None and not failure.actual.stopped:
         results.append(_value("yours", actual, _marks(expected, actual, failure.tolerance)))
@@ -109,25 +108,19 @@ def _draw(failure: Failure) -> Drawing:
     return Drawing(svg.column([*boxes, svg.wrap(results, 28)], 10), description)
 
 
-def _failing_part(failure: Failure) -> tuple[str, Any, Any]:
+def _failing_part(expected: Any, actual: Any, tolerance: float) -> tuple[str, Any, Any]:
     """Of several results, only the first wrong one is worth drawing."""
-    what, expected, actual = "", failure.expected.value, failure.actual.value
-    while True:
-        if isinstance(expected, Mapping) and isinstance(actual, Mapping):
-            keys = [key for key in expected if key in actual]
-        elif (
-            _holds_tensors(expected)
-            and isinstance(actual, list | tuple)
-            and len(actual) == len(expected)
-        ):
-            keys = list(range(len(expected)))
-        else:
-            return what, expected, actual
-        wrong = [k for k in keys if compare(expected[k], actual[k], "it", failure.tolerance)]
-        if not wrong:
-            return what, expected, actual
-        what += f", item {wrong[0]}" if isinstance(wrong[0], int) else f", {wrong[0]}"
-        expected, actual = expected[wrong[0]], actual[wrong[0]]
+    keys = []
+    if isinstance(expected, Mapping) and isinstance(actual, Mapping):
+        keys = [key for key in expected if key in actual]
+    elif _holds_tensors(expected) and isinstance(actual, list | tuple):
+        keys = list(range(len(expected))) if len(actual) == len(expected) else []
+    for key in keys:
+        if compare(expected[key], actual[key], "it", tolerance):
+            inner, expected, actual = _failing_part(expected[key], actual[key], tolerance)
+            name = f"item {key}" if isinstance(key, int) else key
+            return f", {name}{inner}", expected, actual
+    return "", expected, actual
 
 
 def _holds_tensors(value: Any) -> bool:
@@ -150,10 +143,8 @@ def _value(name: str, value: Any, marks: Table | None = None) -> svg.Box:
         return svg.wrap([_value(f"{name}[{key!r}]", item) for key, item in items[:8]], 28)
     if not has_elements(value):
         words = f"the function {value.__name__}" if hasattr(value, "__code__") else repr(value)
-        lines = svg.paragraph(
-            "\n".join(lettering.shorten(words, 400).split("\n")[:12]), 360, mono=True
-        )
-        return svg.column([svg.code(name, bold=True), lines], 4)
+        words = "\n".join(lettering.shorten(words, 400).split("\n")[:12])
+        return svg.column([svg.code(name, bold=True), svg.paragraph(words, 360, mono=True)], 4)
     table = Table.of(value)
 
     def cell(index: Index) -> grids.Cell:

@@ -17,7 +17,7 @@ from minitensor.viz.drawing.table import Table
 
 _A_FEW = 30  # a cell has 26 neighbours in three dimensions
 # These repeat a function that need not be the learner's, and then nothing is seen to repeat.
-_LOOPS_IN_DISGUISE = {"map_fn", "while_loop", "vectorize", "frompyfunc", "apply_along_axis"}
+_IMPLICIT_LOOPS = {"map_fn", "while_loop", "vectorize", "frompyfunc", "apply_along_axis"}
 
 
 def find_forbidden(
@@ -27,7 +27,7 @@ def find_forbidden(
     for name, line in Reading(answer).borrowed() if without else ():
         if name in without and name != "loops":
             return f"`{name}`", line
-        if name in _LOOPS_IN_DISGUISE and "loops" in without:
+        if name in _IMPLICIT_LOOPS and "loops" in without:
             return "a loop", line
     if "loops" in without and (line := _loop_over_elements(cases, outcomes)):
         return "a loop", line

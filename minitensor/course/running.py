@@ -28,7 +28,7 @@ _EXITED = "It called `exit`, which would end Python itself. To end a function, u
 _LIBRARIES = ("minitensor", "numpy")
 # This is all there is to `while True: pass`, and Python 3.11 reports no line for it.
 _JUMP_TO_ITSELF = bytes([dis.opmap["JUMP_BACKWARD"], 1])
-_PATIENCE = 25  # so many looks at the budget go by before the library's own code is stopped
+_GRACE_POLLS = 25  # so many polls of the budget go by before the library's own code is stopped
 
 
 def run(
@@ -100,7 +100,7 @@ class _Watch:
                 outcome.stopped = str(error) if isinstance(error, Stopped) else _EXITED
             else:
                 outcome.error = error.with_traceback(None)  # for a traceback holds frames
-        self.budget.look(None)
+        self.budget.poll(None)
         outcome.seconds = self.budget.spent
         return outcome
 
@@ -108,9 +108,9 @@ class _Watch:
         """The trace function. It returns the one for this frame's lines, if those are followed."""
         if self.has_ended:
             return sys.settrace(None)  # in a thread that outlives the call
-        if time.monotonic() > self.budget.next_look:
-            self.budget.look(frame)
-            if self.budget.looks_since > _PATIENCE and threading.get_ident() == self._thread:
+        if time.monotonic() > self.budget.next_poll:
+            self.budget.poll(frame)
+            if self.budget.polls_since > _GRACE_POLLS and threading.get_ident() == self._thread:
                 raise self.stop(frame)
         return None if id(frame.f_globals) in self._ignored else self._follow(frame)
 
@@ -186,8 +186,8 @@ class _Call:
         if offset <= self._offset:
             # A `while` may jump back to its body, from a copy of its condition.
             loop = Line(frame.f_code.co_filename, min(number, self._number))
-            if time.monotonic() > watch.budget.next_look:
-                watch.budget.look(frame)
+            if time.monotonic() > watch.budget.next_poll:
+                watch.budget.poll(frame)
             # Between two rounds of a loop, no op is half done and no `with` is half left.
             if watch.budget.exceeded:
                 watch.outcome.line = watch.outcome.line or loop

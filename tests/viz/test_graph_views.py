@@ -11,7 +11,7 @@ import minitensor as mt
 import minitensor.compat.v1 as v1
 from minitensor import viz
 from minitensor.keras import layers
-from minitensor.viz.drawing import svg
+from minitensor.viz.drawing import lettering, svg
 from tests.viz.gallery import neuron, regression, taped, tidy_step
 from tests.viz.test_views import words
 
@@ -113,7 +113,7 @@ def test_stepping_through_a_model_gives_its_output_and_leaves_it_alone():
     model, x = Net(), mt.constant([[1.0, 2.0]], mt.float64)
     model.compile("adam", "mse")
     model.fit(x, x, verbose=0)
-    expected = viz.lettering.in_full(model(x).numpy())
+    expected = lettering.in_full(model(x).numpy())
     last, weights = model.last, model.get_weights()
     assert f"gives Identity:0 = {expected}" in viz.graph(model, feed_dict={"inputs": x}).to_svg()
     assert model.last is last

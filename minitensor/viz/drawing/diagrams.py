@@ -54,7 +54,8 @@ class Node:
 
 def draw(nodes: Sequence[Node], room: float = svg.WIDTH) -> Box:
     """Lay the nodes out, if possible no wider than `room`, and join them."""
-    cards = {node.key: _card(node) for node in nodes}
+    numbers = {node.key: f"n{i}" for i, node in enumerate(nodes)}
+    cards = {x.key: svg.live(_card(x), numbers[x.key], click=x.click, tip=x.tip) for x in nodes}
     boxes, ports = {}, {}
     for node in nodes:
         boxes[node.key], ports[node.key] = _with_labels(cards[node.key], node)
@@ -70,18 +71,12 @@ def draw(nodes: Sequence[Node], room: float = svg.WIDTH) -> Box:
             links.append(layout.Link(edge.source, node.key, leaves, arrives))
     sizes = {key: (box.width, box.height) for key, box in boxes.items()}
     placed = layout.arrange(sizes, links, room - 4)
-    numbers = {node.key: f"n{i}" for i, node in enumerate(nodes)}
-    arrows = [
-        (
-            bool(edge.color),
-            _arrow(edge, route, f"e{i}", [numbers[link.source], numbers[link.target]]),
-        )
-        for i, (edge, link, route) in enumerate(zip(edges, links, placed.routes, strict=True))
-    ]
-    markup = [arrow for _, arrow in sorted(arrows, key=lambda pair: pair[0])]
+    markup = []
+    for i in sorted(range(len(edges)), key=lambda i: bool(edges[i].color)):  # coloured ones on top
+        ends = [numbers[links[i].source], numbers[links[i].target]]
+        markup.append(_arrow(edges[i], placed.routes[i], f"e{i}", ends))
     for node in nodes:
-        card = svg.live(cards[node.key], numbers[node.key], click=node.click, tip=node.tip)
-        box = _with_labels(card, node)[0]
+        box = boxes[node.key]
         box = box._replace(markup=svg.tag("g", box.markup, opacity=0.35)) if node.faded else box
         markup.append(svg.at(box, *placed.corners[node.key]))
     return Box(placed.width + 4, placed.height, "".join(markup))
@@ -115,10 +110,9 @@ def _with_labels(card: Box, node: Node) -> tuple[Box, list[float]]:
     labels = [svg.column(list(map(_line, lines)), -2, 0.5) for lines in outputs]
     height = max(label.height for label in labels)
     below = svg.row([label._replace(height=height) for label in labels], 10)
-    rights = itertools.accumulate(label.width + 10 for label in labels)
-    ports = [
-        x - 10 - (label.width + below.width) / 2 for x, label in zip(rights, labels, strict=True)
-    ]
+    widths = [label.width for label in labels]
+    rights = itertools.accumulate(width + 10 for width in widths)
+    ports = [x - 10 - (width + below.width) / 2 for x, width in zip(rights, widths, strict=True)]
     whole = svg.column([card, below], 6, 0.5)
     middle, reach = whole.width / 2, card.width / 2 - 12
     stems = [
@@ -146,13 +140,8 @@ def _arrow(edge: Edge, route: list[layout.Point], key: str, ends: list[str]) -> 
         bend = f"C{x0:.0f} {(y0 + y1) / 2:.0f} {x1:.0f} {(y0 + y1) / 2:.0f} {x1:.0f} {y1:.0f}"
         path += f"V{y1:.0f}" if round(x0) == round(x1) else bend
     color, x = edge.color or svg.GREY, round(x)
-    stroke = svg.tag(
-        "path",
-        d=path,
-        fill="none",
-        stroke=color,
-        stroke_width=2.4 if edge.color else 1.2,
-        stroke_dasharray="4 4" if edge.output is None else None,
-    )
+    width, dashes = 2.4 if edge.color else 1.2, "4 4" if edge.output is None else None
+    style = {"stroke": color, "stroke_width": width, "stroke_dasharray": dashes}
+    stroke = svg.tag("path", d=path, fill="none", **style)
     head = svg.line([(x - 4, y - 7 * down), (x + 4, y - 7 * down), (x, y)], "none", fill=color)
     return svg.live(Box(0, 0, stroke + head), key, ends, opacity=0.3 if edge.faded else None).markup

@@ -84,11 +84,8 @@ def merge(
                     source.outputs.append(by_key[edge.source].outputs[output])
                 output = min(labels[edge.source, output], 2)
             faded = edge.faded or node.faded
-            _add_edge(
-                target,
-                edge._replace(source=source.key, output=output, faded=faded),
-                target.key in by_key and len(node.inputs) <= 4,
-            )
+            redirected = edge._replace(source=source.key, output=output, faded=faded)
+            _add_edge(target, redirected, may_repeat=target.key in by_key and len(node.inputs) <= 4)
     return list(merged.values())
 
 

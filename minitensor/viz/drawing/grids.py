@@ -102,11 +102,12 @@ class Grid:
     def __post_init__(self) -> None:
         # From here on, an axis and an index are those of the drawing, unless they are called own.
         self._own_axes = self.layout.order if self.layout else tuple(range(self.table.rank))
-        self._drawn = (
-            Table(self.table.values.transpose(self._own_axes)) if self.layout else self.table
-        )
+        self._drawn = self.table
+        if self.layout:
+            self._drawn = Table(self.table.values.transpose(self._own_axes))
         if self.table.values.size > self.budget:
             self.budget //= 2  # a summary should be quick to take in
+        self._cell_height, self._gap = (self.tile, 1) if self.tile else (CELL_HEIGHT, GAP)
         self._limits = self._share_budget()
         self._collect()
         # Only now is it known how wide a cell is, and so how many fit across. What is a summary
@@ -213,7 +214,7 @@ class Grid:
 
     def _band(self, outer: Index, rows: list[int | None], columns: slice, ticks: Box) -> Box:
         """Some columns of a matrix, without the ragged rows that end before them."""
-        height = self.tile or CELL_HEIGHT
+        height = self._cell_height
         if columns.start:
             rows = [i for i in rows if i is None or self._shown((*outer, i))[columns]]
         lines = [Box(0, height) if i is None else self._row((*outer, i), columns) for i in rows]
@@ -221,10 +222,6 @@ class Grid:
         margin = max(label.width for label in labels)
         side = svg.column([svg.fit(x, margin, height, 1) for x in labels], self._gap)
         return svg.row([side, svg.column([ticks, svg.column(lines, self._gap)], 0)], 4, 1)
-
-    @property
-    def _gap(self) -> int:
-        return 1 if self.tile else GAP
 
     def _tick(self, i: int | None, axis: int, dots: str) -> Box:
         if self.tile and i is not None and i % 4:
@@ -238,14 +235,12 @@ class Grid:
     def _row(self, outer: Index, columns: slice) -> Box:
         if self._drawn.length(outer) == 0:
             return svg.fit(svg.text("empty", size=11, faint=True), 36, CELL_HEIGHT)
-        dots = svg.fit(svg.code("…", faint=True), self._cell_width, self.tile or CELL_HEIGHT)
-        cells = [
-            dots if i is None else self._cell((*outer, i)) for i in self._shown(outer)[columns]
-        ]
-        return svg.row(cells, self._gap)
+        dots = svg.fit(svg.code("…", faint=True), self._cell_width, self._cell_height)
+        shown = self._shown(outer)[columns]
+        return svg.row([dots if i is None else self._cell((*outer, i)) for i in shown], self._gap)
 
     def _cell(self, index: Index) -> Box:
-        return self.cells[index].draw(self._cell_width, self.tile or CELL_HEIGHT)
+        return self.cells[index].draw(self._cell_width, self._cell_height)
 
 
 def shape_parts(shape: Sequence[int | None]) -> list[tuple[str, str | None]]:
@@ -259,17 +254,25 @@ def shape_parts(shape: Sequence[int | None]) -> list[tuple[str, str | None]]:
 def titled(title: str, grid: Grid, *notes: Box) -> Box:
     """A grid under its name and its shape."""
     name = svg.paragraph(title, mono=True, bold=True)
-    heading = [
-        svg.wrap([name, svg.colored_code(shape_parts(grid.table.shape))], 10, max(grid.width, 300))
-    ]
+    shape = svg.colored_code(shape_parts(grid.table.shape))
+    heading = [svg.wrap([name, shape], 10, max(grid.width, 300))]
     if grid.layout:
         *_, down, across = grid.layout.order
-        ways = [
-            (f"↓ axis {down}, ", svg.axis_color(down)),
-            (f"→ axis {across}", svg.axis_color(across)),
-        ]
-        heading.append(svg.spans(ways, 11))
+        ways = {down: f"↓ axis {down}, ", across: f"→ axis {across}"}
+        heading.append(svg.spans([(way, svg.axis_color(axis)) for axis, way in ways.items()], 11))
     return svg.column([*heading, grid.draw(), *notes], 4)
+
+
+def strip(cell: Callable[[int], Cell], shown: list[int | None]) -> Box:
+    """Cells in one numbered line, which wraps."""
+    cells = {i: cell(i) for i in shown if i is not None}
+    width = max(cell_width([*cells.values()]), 7 * len(str(max(cells, default=0))))
+    dots = svg.fit(svg.code("…", faint=True), width, CELL_HEIGHT)
+
+    def numbered(i: int) -> Box:
+        return svg.column([svg.code(str(i), size=11, faint=True), cells[i].draw(width)], 0, 0.5)
+
+    return svg.wrap([dots if i is None else numbered(i) for i in shown], GAP, align=1)
 
 
 def axis_legend(rank: int) -> Box:

@@ -41,18 +41,15 @@ def arrange(sizes: Mapping[str, Point], links: Sequence[Link], room: float = mat
 
     They are given in the order in which they were made.
     """
-    widths: dict[Hashable, float] = defaultdict(
-        float, {node: size[0] for node, size in sizes.items()}
-    )
+    widths = defaultdict[Hashable, float](float, {node: size[0] for node, size in sizes.items()})
     depth = _split_wide_layers(_depths(list(sizes), links), links, widths, room)
     layers, chains = _layers(depth, links)
     above: Neighbours = defaultdict(list)
     below: Neighbours = defaultdict(list)
     for link, chain in zip(links, chains, strict=True):
         for upper, lower in itertools.pairwise(chain):
-            shift = (
-                link.leaves * (upper == link.source) - link.arrives * (lower == link.target) / 10
-            )
+            leaves = link.leaves if upper == link.source else 0
+            shift = leaves - (link.arrives / 10 if lower == link.target else 0)
             above[lower].append((upper, shift))
             below[upper].append((lower, -shift))
 
@@ -60,9 +57,7 @@ def arrange(sizes: Mapping[str, Point], links: Sequence[Link], room: float = mat
     middles = _slide(layers, above, below, widths, room)
     left = min((x - widths[node] / 2 for node, x in middles.items()), default=0)
     middles = {node: x - left for node, x in middles.items()}
-    heights = [
-        max((sizes[n][1] for n in layer if isinstance(n, str)), default=0) for layer in layers
-    ]
+    heights = [max((sizes[n][1] for n in sizes if n in layer), default=0) for layer in layers]
     tops = [0.0, *itertools.accumulate(height + DOWN for height in heights)]
 
     def route(link: Link, chain: list[Hashable]) -> list[Point]:
@@ -86,16 +81,15 @@ def arrange(sizes: Mapping[str, Point], links: Sequence[Link], room: float = mat
 def _depths(nodes: list[str], links: Sequence[Link]) -> dict[str, int]:
     """Put each node below its inputs. Folded scopes can form a cycle, and then one edge runs up."""
     inputs = {node: {link.source for link in links if link.target == node} for node in nodes}
+    joined = {node: inputs[node] | {x for x in nodes if node in inputs[x]} for node in nodes}
     depth: dict[str, int] = {}
     while waiting := [node for node in nodes if node not in depth]:
         node = next((n for n in waiting if inputs[n] <= depth.keys()), waiting[0])
-        tied = inputs[node] | {other for other in depth if node in inputs[other]}
-        depth[node] = 1 + max((depth[other] for other in tied if other in depth), default=-1)
+        depth[node] = 1 + max((depth[x] for x in joined[node] if x in depth), default=-1)
     # Then lower each one to just above its first use, which keeps a constant beside its op.
     for node in reversed(depth):
-        tied = inputs[node] | {other for other in nodes if node in inputs[other]}
-        lower = [depth[other] for other in tied if depth[other] > depth[node]]
-        if lower and len(lower) >= len(tied) - len(lower):
+        lower = [depth[x] for x in joined[node] if depth[x] > depth[node]]
+        if lower and len(lower) >= len(joined[node]) - len(lower):
             depth[node] = min(lower) - 1
     used = sorted(set(depth.values()))
     return {node: used.index(depth[node]) for node in nodes}
@@ -152,12 +146,10 @@ def _slide(
     for sweep in range(9):
         neighbours = above if sweep % 2 else below
         for layer in layers if sweep % 2 else layers[::-1]:
-            wanted = {
-                node: statistics.fmean(
-                    [middles[other] + shift for other, shift in neighbours[node]] or [middles[node]]
-                )
-                for node in layer
-            }
+            wanted = {}
+            for node in layer:
+                places = [middles[other] + shift for other, shift in neighbours[node]]
+                wanted[node] = statistics.fmean(places or [middles[node]])
             layer.sort(key=wanted.__getitem__)
             middles |= _spread(layer, wanted, widths, room)
     return middles

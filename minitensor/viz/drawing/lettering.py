@@ -152,6 +152,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def listed(names: list[str], limit: int) -> str:
+    """Such as "a, b and 5 more"."""
+    first = ", ".join(names[:limit])
+    return f"{first} and {len(names) - limit} more" if len(names) > limit else first
+
+
 def size_in_bytes(number: int) -> str:
     """Such as "12 B", "4 MB" or "≈4.19 MB"."""
     power = min(int(math.log10(max(number, 1) * 1.0005)) // 3, 3)

@@ -31,32 +31,25 @@ def of_operations(operations: Sequence[Operation]) -> Outline:
 
 
 def _node(op: Operation, drawn: dict[str, Operation]) -> Node:
-    inputs = [Edge(x.op.name, x.value_index) for x in op.inputs]
-    inputs += [Edge(other.name, None) for other in op.control_inputs]
-    kind, color = op.type, svg.BLUE if op.type.startswith("Placeholder") else svg.GREY
-    tip = op.name
-    if op.type == "Const":
+    node = Node(op.name, _title(op.name), op.type, tip=op.name)
+    node.inputs = [Edge(x.op.name, x.value_index) for x in op.inputs]
+    node.inputs += [Edge(other.name, None) for other in op.control_inputs]
+    node.outputs = [[Line(short_shape(x.spec.shape))] for x in op.outputs]
+    node.is_source, node.is_constant = not op.inputs and bool(op.outputs), op.type == "Const"
+    if op.type.startswith("Placeholder"):
+        node.color = svg.BLUE
+    elif node.is_constant:
         value = notes.value(op.outputs[0].spec.value, 16)
-        kind, tip = f"Const {value.text}", f"{op.name} = {value.exact}"
+        node.subtitle, node.tip = f"Const {value.text}", f"{op.name} = {value.exact}"
     elif op.type == "ReadVariableOp":
         variable = op.primitive.variables[0]
-        kind, color = f"reads {variable.name[:-2]}", svg.GREEN
-        home = getattr(variable, "op", op)
-        inputs += [Edge(home.name, None)] * (home is not op and drawn.get(home.name) is home)
+        node.subtitle, node.color = f"reads {variable.name[:-2]}", svg.GREEN
+        source: Operation = getattr(variable, "op", op)
+        if source is not op and drawn.get(source.name) is source:
+            node.inputs.append(Edge(source.name, None))
     elif op.primitive.variables and not op.outputs:
-        kind, color = f"changes {op.primitive.variables[0].name[:-2]}", svg.GREEN
-    labels = [[Line(short_shape(x.spec.shape))] for x in op.outputs]
-    return Node(
-        op.name,
-        _title(op.name),
-        kind,
-        inputs,
-        labels,
-        color,
-        is_source=not op.inputs and bool(op.outputs),
-        is_constant=op.type == "Const",
-        tip=tip,
-    )
+        node.subtitle, node.color = f"changes {op.primitive.variables[0].name[:-2]}", svg.GREEN
+    return node
 
 
 def _title(name: str) -> str:
@@ -74,12 +67,10 @@ def short_shape(shape: Any) -> str:
 
 
 def _details(op: Operation) -> Note:
-    def listed(names: list[str]) -> str:
-        return ", ".join(names[:6]) + f" and {len(names) - 6} more" * (len(names) > 6)
-
     lines = [f"op: {op.type}", *_settings(op.primitive)]
-    lines += [f"inputs: {listed([x.name for x in op.inputs])}"] * bool(op.inputs)
-    lines += [f"waits for: {listed([n.name for n in op.control_inputs])}"] * bool(op.control_inputs)
+    for label, sources in ("inputs", op.inputs), ("waits for", op.control_inputs):
+        if names := [x.name for x in sources]:
+            lines.append(f"{label}: {lettering.listed(names, 6)}")
     lines += [f"gives {x.name}, {x.dtype.name} {x.shape}" for x in op.outputs[:4]]
     return _note(op.name, [*lines, *f"made at {op.line}".split(": ", 1)])
 

@@ -21,6 +21,8 @@ BLUE, ORANGE, GREEN, PURPLE, OCHRE = "#1a80c4", "#cc6208", "#0b8f68", "#b563a4",
 FORWARD, BACKWARD, ALARM, GREY, GLOW = "#0d8a9c", "#d4498b", "#e0452b", "#808890", "#f5b700"
 MARGIN = 10
 WIDTH = 590 - 2 * MARGIN  # with its margins, a picture fits beside the sidebar on a small screen
+# Without this class, JupyterLab would read text between two dollar signs as mathematics.
+NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 _SANS = "Helvetica,Arial,'Liberation Sans',sans-serif"
 _MONO = "Menlo,Consolas,'DejaVu Sans Mono','Liberation Mono',monospace"
@@ -54,6 +56,11 @@ def _attribute(value: Any) -> str:
 def escape(words: str) -> str:
     """Make any text safe to stand in SVG or HTML."""
     return html.escape(lettering.visible(words))
+
+
+def preformatted(words: str, **attributes: Any) -> str:
+    """HTML for text that keeps its lines."""
+    return tag("pre", "\n".join(map(escape, words.split("\n"))), **attributes)
 
 
 def at(box: Box, x: float, y: float) -> str:

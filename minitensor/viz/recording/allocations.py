@@ -47,14 +47,14 @@ class Watcher:
         self.is_cut_short = False
         self._older = {x.data_id for x in alive()}
         self._tensors = weakref.WeakValueDictionary[int, Any]()  # those made since the start
-        self._new: list[int] = []  # the ids of those made since the last look
+        self._new: list[int] = []  # the ids of those made since the last measurement
         self._alive: dict[int, Life] = {}
         self._users, self._sizes = Counter[int](), dict[int, int]()
         self._depth = self._size = 0
         listeners = {"tapes": (*context.tapes, self), "observers": (*context.observers, self._see)}
         with context.override(**listeners, on_memory=self._event):
             result = function()
-        self._look("the end")
+        self._measure("the end")
         del result  # what the function returns is still alive at the end
 
     def _see(self, x: Any) -> None:
@@ -70,13 +70,13 @@ class Watcher:
         for variable in changed:  # an assignment gives a Variable another buffer
             self._release(self._alive[variable.id])
             self._alive[variable.id].buffer = self._claim(variable)[0]
-        self._look(step.op.type, {x.id for x in step.outputs})
+        self._measure(step.op.type, {x.id for x in step.outputs})
 
     def _event(self, what: str) -> None:
         self._depth += {"tidy starts": 1, "tidy ends": -1}.get(what, 0)
-        self._look(what)
+        self._measure(what)
 
-    def _look(self, label: str, results: Collection[int] = ()) -> None:
+    def _measure(self, label: str, results: Collection[int] = ()) -> None:
         if len(self.moments) >= MAX_MOMENTS and label != "the end":
             self.is_cut_short = True
             return

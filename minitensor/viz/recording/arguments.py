@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from minitensor.autodiff.variable import Variable
 from minitensor.core import DType, Operand, dtypes, nest
@@ -17,12 +18,14 @@ from minitensor.core.dtypes import INEXACT
 from minitensor.core.operand import next_id
 from minitensor.ops.conversion import as_tensor
 from minitensor.runtime.storage import alive
+from minitensor.viz.recording.calls import map_items
 
 T = TypeVar("T")
 _MAX_MIXED = 3  # of up to so many integer arguments, any may be a float while the others are not
 
 
-class Leaf(NamedTuple):
+@dataclass
+class Leaf:
     """An argument, or an item of one that is a nest."""
 
     name: str  # such as `x` or `params['w']`
@@ -34,22 +37,18 @@ def call_with_tensors(
     call: Callable[[dict[str, Any], list[Leaf]], T], arguments: dict[str, Any]
 ) -> T:
     """Give `call` the arguments by name, with tensors for their plain numbers, and their leaves."""
-    leaves: list[Leaf] = []
-
-    def note(name: str, value: Any) -> None:
-        leaves.append(Leaf(name, value, _own_dtype(value)))
-
-    outlines = {name: _map_leaves(note, name, value) for name, value in arguments.items()}
+    nests = {name: _as_leaves(name, value) for name, value in arguments.items()}
+    leaves = nest.flatten(list(nests.values()))
     variables = [(x, x._array) for x in alive() if isinstance(x, Variable)]
     refusals = []
     for choice in dict.fromkeys(_choices(leaves)):
         made = [
-            leaf if dtype is None else leaf._replace(value=as_tensor(leaf.value, dtype))
+            leaf if dtype is None else replace(leaf, value=as_tensor(leaf.value, dtype))
             for leaf, dtype in zip(leaves, choice, strict=True)
         ]
         values, start = (leaf.value for leaf in made), next_id()
         try:
-            return call({name: nest.pack_as(x, values) for name, x in outlines.items()}, made)
+            return call({name: nest.pack_as(x, values) for name, x in nests.items()}, made)
         except (TypeError, AttributeError, IndexError) as error:
             refusals.append((next_id() - start, error))
         for variable, before in variables:  # a call that was refused does not count
@@ -59,17 +58,12 @@ def call_with_tensors(
     raise max(refusals, key=lambda refusal: refusal[0])[1]
 
 
-def _map_leaves(function: Callable[[str, Any], Any], name: str, value: Any) -> Any:
-    """Like `nest.map_leaves`, but each leaf has a name, and a list of numbers is one leaf."""
-    if not isinstance(value, Mapping | list | tuple) or _own_dtype(value):
-        return function(name, value)
-    if isinstance(value, Mapping):
-        keys = nest.sorted_keys(value)
-        items = {key: _map_leaves(function, f"{name}[{key!r}]", value[key]) for key in keys}
-        return {key: items[key] for key in value}
-    parts = [_map_leaves(function, f"{name}[{i}]", item) for i, item in enumerate(value)]
-    kind: Any = type(value)
-    return kind(*parts) if hasattr(value, "_fields") else kind(parts)
+def _as_leaves(name: str, value: Any) -> Any:
+    """The same nest, made of a `Leaf` for each of its leaves. A list of numbers is one leaf."""
+    dtype = _own_dtype(value)
+    if dtype is None and isinstance(value, Mapping | list | tuple):
+        return map_items(_as_leaves, name, value)
+    return Leaf(name, value, dtype)
 
 
 def _own_dtype(value: Any) -> DType | None:

@@ -102,10 +102,9 @@ class Replay:
             return say(*map(self.brief, tensors[:6]), *["…"] * (len(tensors) > 6), between=", ")
 
         result = say("= ", listed(step.outputs) if step.outputs else "nothing")
-        lines = [say(f"{step.op.type}(", listed(step.inputs), ")")]
-        return Frame(
-            f"Forward: {step.op.type}", [*lines, self._tape.updates.get(id(step), result)], key
-        )
+        call = say(f"{step.op.type}(", listed(step.inputs), ")")
+        effect = self._tape.updates.get(id(step), result)
+        return Frame(f"Forward: {step.op.type}", [call, effect], key)
 
     def _backward(self) -> None:
         seeds = Frame("Backward: the start", [])
@@ -121,13 +120,8 @@ class Replay:
             words += " A complex gradient is conjugated at the end."
         seeds.lines.insert(0, say(words))
         self.frames.append(seeds)
-        self._found = sweep.backpropagate(
-            self._tape.steps,
-            self._targets,
-            [None] * len(self._targets),
-            self.sources,
-            self._observe,
-        )
+        steps, ones = self._tape.steps, [None] * len(self._targets)  # None is a seed of ones
+        self._found = sweep.backpropagate(steps, self._targets, ones, self.sources, self._observe)
 
     def _observe(self, step: Step, wanted: list[bool], upstreams: Any, gradients: Any) -> None:
         # The read of a Variable has no node, and its gradient is on the Variable already.
@@ -156,9 +150,9 @@ class Replay:
 
     def _input_names(self, step: Step) -> list[str]:
         """An argument of the learner's function goes by its name, and the others by their place."""
-        usual = {1: ["input"], 2: ["left", "right"]}.get(
-            len(step.inputs) if step.op.broadcasts or step.op.type == "MatMul" else 1, []
-        )
+        is_operator = step.op.broadcasts or step.op.type == "MatMul"
+        count = len(step.inputs) if is_operator else 1
+        usual = {1: ["input"], 2: ["left", "right"]}.get(count, [])
         places = [*usual, *[f"input{i}" for i in range(len(usual), 8)]]
         titles = [self._title(x) for x in step.inputs[:8]]
         return [
@@ -192,11 +186,8 @@ class Replay:
         if source.dtype not in INEXACT and any(x.dtype in INEXACT for x in self.sources):
             return f"It is {source.dtype.name}, and only floats have gradients."  # labels, say
         found = missing.why_none(self._tape, source, self._targets, self._found)
-        same = [
-            key
-            for key, step in self.wiring.steps.items()
-            if found.step and step.outputs is found.step.outputs
-        ]
+        steps = self.wiring.steps
+        same = [key for key in steps if found.step and steps[key].outputs is found.step.outputs]
         self.broken.add(same[0] if same else self.wiring.find(source, self._names).source)
         return found.cause.removesuffix(missing.IF_EXPECTED).strip()
 

@@ -7,6 +7,7 @@ A Python value is an input if an op took it as a tensor. Otherwise it is a setti
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -60,7 +61,7 @@ class Call:
 
     def __init__(self, function: Callable[..., Any], args: Sequence[Any], keywords: Any) -> None:
         self._function, self._count = function, len(args)
-        self._given = dict(zip(parameter_names(function, len(args)), args, strict=True)) | keywords
+        self._given = by_parameter(function, args) | keywords
         self.steps: list[Step] = []
         self.inputs: dict[str, Table] = {}  # as the ops took them, perhaps in another dtype
         self.values: list[Array] = []  # as they were given
@@ -74,7 +75,7 @@ class Call:
             self.outputs = _tables(function(*args, **keywords))
         with warnings.catch_warnings(action="ignore"):  # the call has given them already
             for name, value in self._given.items():
-                self._sort(name, value)
+                self._classify(name, value)
         if not self.inputs and args and _is_convertible(args[0]):  # `mt.shape` needs no op
             name = next(iter(self._given))
             self._add(name, self.settings.pop(name), Table.of(args[0]))
@@ -90,12 +91,11 @@ class Call:
         self._known |= set(map(id, [*fresh, *step.outputs]))
         self.steps.append(step)  # which also keeps those ids from being used again
 
-    def _sort(self, name: str, value: Any) -> None:
+    def _classify(self, name: str, value: Any) -> None:
         if isinstance(value, Operand | nest.Composite):
             self._add(name, value, Table.of(value))
         elif isinstance(value, Mapping | list | tuple) and not _is_convertible(value):
-            for key, item in _items(value):
-                self._sort(f"{name}[{key!r}]", item)
+            map_items(self._classify, name, value if isinstance(value, Mapping) else list(value))
         elif dtype := self._dtype_taken(value):
             self._add(name, value, Table(to_array(value, dtype)))
         elif hasattr(value, "__array__") and _is_convertible(value) and np.ndim(value):
@@ -124,27 +124,34 @@ class Call:
     def again(self, values: Sequence[Array]) -> list[Table]:
         """The outputs, for other values of the inputs."""
         changed = dict(zip(self.inputs, values, strict=True))
-        pairs = [(name, self._replace(name, given, changed)) for name, given in self._given.items()]
+        pairs = [(name, self._replace(changed, name, given)) for name, given in self._given.items()]
         args = [value for _, value in pairs[: self._count]]
         return _tables(self._function(*args, **dict(pairs[self._count :])))
 
-    def _replace(self, name: str, given: Any, changed: dict[str, Array]) -> Any:
+    def _replace(self, changed: dict[str, Array], name: str, given: Any) -> Any:
         if name in changed:
             return _in_form_of(given, changed[name])
         if name in self.settings:
             return given
-        items = {key: self._replace(f"{name}[{key!r}]", x, changed) for key, x in _items(given)}
-        return items if isinstance(given, Mapping) else _sequence_like(given, [*items.values()])
+        return map_items(functools.partial(self._replace, changed), name, given)
 
 
-def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
-    """What a function calls its first few arguments."""
+def by_parameter(function: Callable[..., Any], args: Sequence[Any]) -> dict[str, Any]:
+    """Positional arguments, by what the function calls them."""
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except ValueError:  # a function that is written in C
         parameters = []
     names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return [*names, *[f"input{i}" for i in range(len(names), count)]][:count]
+    names += [f"input{i}" for i in range(len(names), len(args))]
+    return dict(zip(names, args, strict=False))
+
+
+def map_items(function: Callable[[str, Any], Any], name: str, items: Any) -> Any:
+    """Map over a list, a tuple or a dictionary. Each item comes with a name, such as `x[0]`."""
+    if isinstance(items, Mapping):
+        return {key: function(f"{name}[{key!r}]", item) for key, item in items.items()}
+    return _sequence_like(items, [function(f"{name}[{i}]", item) for i, item in enumerate(items)])
 
 
 def _tables(result: Any) -> list[Table]:
@@ -170,10 +177,6 @@ def _is_convertible(value: Any) -> bool:
         return not _holds_tensors(value) and to_array(value) is not None
     except OpError:
         return False
-
-
-def _items(value: Any) -> Any:
-    return value.items() if isinstance(value, Mapping) else enumerate(value)
 
 
 def _sequence_like(given: Any, items: list[Any]) -> Any:

@@ -45,19 +45,19 @@ class Probe:
     def _find_ties(self, values: list[Array]) -> Array:
         if _differences(self.outputs, self._call(values)).any():
             raise ValueError("The function gave two results for the same inputs. Is it random?")
-        nudged = self._sweep(values, _nudges)
-        weak = self._sweep(values, _leaps)
+        nudged = self._perturb(values, _nudges)
+        weak = self._perturb(values, _extremes)
         if any(x.dtype.kind in "iufc" and not x.all() for x in values):
             # A factor of 0 hides its partner. But a 0 may also be a position, as in `gather`. So
             # believe the test without zeros only for an output that keeps the ties it had.
-            unhidden = self._sweep([_without_zeros(x) for x in values], _nudges)
+            unhidden = self._perturb([_without_zeros(x) for x in values], _nudges)
             weak |= unhidden & (unhidden >= nudged).all(axis=0)
         return np.where(nudged, STRONG, weak * WEAK)
 
-    def _sweep(self, values: list[Array], changes: Callable[[Any, Array], list[Any]]) -> Array:
+    def _perturb(self, values: list[Array], changes: Callable[[Any, Array], list[Any]]) -> Array:
         ties = np.zeros((sum(x.size for x in values), _size(self.outputs)), bool)
         before = self._try(values)
-        if before is None or not _same_layout(before, self.outputs):
+        if before is None or _shapes(before) != _shapes(self.outputs):
             return ties
         spots = [(which, i) for which, x in enumerate(values) for i in np.ndindex(x.shape)]
         for row, (which, index) in enumerate(spots):
@@ -93,24 +93,22 @@ def _nudges(value: Any, array: Array) -> list[Any]:
     if array.dtype.kind == "b":
         return [not value]
     if array.dtype.kind in "iu":
-        return _allowed([int(value) + 1, int(value) - 1], array)
+        return _clipped([int(value) + 1, int(value) - 1], array)
     step = (abs(value) / 128 or 1 / 128) * (1 + 1j if array.dtype.kind == "c" else 1)
     return [value + step, value - step] if np.isfinite(value) else [1]
 
 
-def _leaps(value: Any, array: Array) -> list[Any]:
+def _extremes(value: Any, array: Array) -> list[Any]:
     """Values beyond all the others, on both sides, and zero."""
     if array.dtype.kind in "Ob":
         return [b""] * (array.dtype.kind == "O")
     far = 2 * int(abs(array[np.isfinite(array)].astype(complex)).max(initial=0)) + 8
-    return (
-        _allowed([far, -far, 0], array)
-        if array.dtype.kind in "iu"
-        else [*np.array([far, -far, 0], float)]
-    )
+    if array.dtype.kind in "iu":
+        return _clipped([far, -far, 0], array)
+    return [*np.array([far, -far, 0], float)]
 
 
-def _allowed(numbers: list[int], array: Array) -> list[int]:
+def _clipped(numbers: list[int], array: Array) -> list[int]:
     limits = np.iinfo(array.dtype)
     return [min(max(number, limits.min), limits.max) for number in numbers]
 
@@ -119,8 +117,8 @@ def _without_zeros(array: Array) -> Array:
     return np.where(array == 0, array.dtype.type(1), array) if array.dtype.kind in "iufc" else array
 
 
-def _same_layout(before: list[Table], after: list[Table]) -> bool:
-    return [x.values.shape for x in before] == [x.values.shape for x in after]
+def _shapes(tables: list[Table]) -> list[tuple[int, ...]]:
+    return [table.values.shape for table in tables]
 
 
 def _differences(before: list[Table], after: list[Table]) -> Array:

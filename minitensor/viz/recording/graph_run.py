@@ -84,9 +84,8 @@ def run_graph(graph: Graph, fetches: Any, feed_dict: Any, session: Session | Non
     wanted, given = scratch._read_request(fetches, feed_dict)
     feeds, fed_variables = scratch._read_feeds(given)
     run = Run()
-    with context.override(
-        run=RunState(scratch._variables, fed_variables, Generators(graph.seed or 0)), device=None
-    ):
+    state = RunState(scratch._variables, fed_variables, Generators(graph.seed or 0))
+    with context.override(run=state, device=None):
         run.follow(scratch._plan(list(feeds), wanted), list(feeds.items()), wanted)
     return run
 

@@ -24,11 +24,11 @@ def trace(model: Layer, example: Any) -> ConcreteFunction:
             f"The shape of the input of {model.name} is not known yet. Give an example, as in "
             "viz.graph(model, mt.zeros([1, 4])), or start a Sequential with an Input."
         )
-    twin, counts = _twin(model), name_counts.copy()
+    clone, counts = _clone(model), name_counts.copy()
     # Layers that are built now must not use up the learner's random numbers or default names.
     with context.override(graph=None, tapes=(), run=RunState({}, {}, Generators(0))):
         try:
-            call = function(lambda inputs: twin(inputs, training=False))
+            call = function(lambda inputs: clone(inputs, training=False))
             return call.get_concrete_function(convert(model, example))
         finally:
             name_counts.clear()
@@ -51,7 +51,7 @@ def _known_input(layer: Layer) -> Any:
     return layer._first_input
 
 
-def _twin(model: Layer) -> Layer:
+def _clone(model: Layer) -> Layer:
     """A call builds layers and leaves notes in them. So copy the layers, but not the weights."""
     held = leaves_of([list(vars(part).values()) for part in [model, *model.submodules]], set())
     shared = {id(x): x for x in held if not isinstance(x, Module | list | dict)}

@@ -18,12 +18,10 @@ def make_points(dataset: str) -> tuple[Array, Array]:
     """Points from -1 to 1, and a label of 0 or 1 for each."""
     random = np.random.default_rng(0)
     labels, along, turn = np.arange(COUNT) % 2, random.random(COUNT), random.random(COUNT)
+    is_opposite = np.arange(COUNT) % 4 > 1  # each label has two quadrants
     radius, angle = {
         "circle": (np.where(labels, 0.42 * np.sqrt(along), 0.62 + 0.28 * along), 2 * turn),
-        "quadrants": (
-            0.2 + 0.7 * along,
-            labels / 2 + 0.05 + 0.4 * turn + (np.arange(COUNT) % 4 > 1),
-        ),
+        "quadrants": (0.2 + 0.7 * along, labels / 2 + 0.05 + 0.4 * turn + is_opposite),
         "spiral": (0.1 + 0.8 * along, 2.8 * along + labels),
         "two clouds": (0.55, 0.25 + labels),
     }[dataset]
@@ -40,8 +38,8 @@ class Training:
         keras, seeds = mt.keras, map(mt.keras.initializers.GlorotUniform, itertools.count())
         # The layers are given names, so that they use up none of the learner's "dense_1"s.
         self._layers = [
-            keras.layers.Dense(units, bend, kernel_initializer=next(seeds), name="playground")
-            for units, bend in [*[(units, activation) for units in layers], (1, None)]
+            keras.layers.Dense(units, function, kernel_initializer=next(seeds), name="playground")
+            for units, function in [*[(units, activation) for units in layers], (1, None)]
         ]
         self._optimizer = keras.optimizers.Adam(rate)
         self._step = mt.function(self._learn)

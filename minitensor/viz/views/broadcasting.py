@@ -71,17 +71,15 @@ class BroadcastView(View):
         ]
 
     def _change(self, name: str, value: Any) -> None:
-        self._state |= (
-            {"cell": ""} if name in self._forms else {}
-        )  # it may be outside the new shape
+        if name in self._forms:
+            self._state["cell"] = ""  # it may be outside the new shape
         if name == "cell":
             typed.integers(value)  # refuse nonsense even while there is no result to look in
         self._state[name] = value
 
     def _draw(self) -> Drawing:
-        arrays = {
-            self._state[side]: forms[self._state[side]] for side, forms in self._forms.items()
-        }
+        names = {side: self._state[side] for side in self._forms}
+        arrays = {name: self._forms[side][name] for side, name in names.items()}
         a, b = arrays.values()
         rank = max(a.ndim, b.ndim)
         sizes = zip(_padded(a.shape, rank), _padded(b.shape, rank), strict=True)
@@ -118,6 +116,9 @@ class BroadcastView(View):
         def sources(index: Index) -> list[Index]:
             return [_source(index, array.shape) for array in arrays.values()]
 
+        def keys(index: Index) -> list[str]:
+            return [f"{side}{list(x)}".replace(" ", "") for side, x in enumerate(sources(index))]
+
         def operand(side: int) -> Grid:
             def cell(index: Index) -> Cell:
                 source = sources(index)[side]
@@ -131,7 +132,7 @@ class BroadcastView(View):
                     pinned=index == chosen
                     or (is_real and chosen is not None and sources(chosen)[side] == source),
                     weakly=not is_real,
-                    key=f"{side}{list(source)}".replace(" ", ""),
+                    key=keys(index)[side],
                     tip=lettering.equation(list(arrays)[side], source, tables[side][index]),
                 )
 
@@ -144,9 +145,7 @@ class BroadcastView(View):
                 ", ".join(map(lettering.element, values)),
                 pinned=index == chosen,
                 key=f"r{position}".replace(" ", ""),
-                links=[
-                    f"{side}{list(x)}".replace(" ", "") for side, x in enumerate(sources(index))
-                ],
+                links=keys(index),
                 click=("cell", position),
                 tip=", ".join(map(lettering.exact, values)),
             )
@@ -182,9 +181,8 @@ def _source(index: Index, shape: Index) -> Index:
 
 def _plain(name: str, array: Array) -> svg.Box:
     def cell(index: Index) -> Cell:
-        return Cell(
-            lettering.element(array[index]), tip=lettering.equation(name, index, array[index])
-        )
+        value = array[index]
+        return Cell(lettering.element(value), tip=lettering.equation(name, index, value))
 
     return grids.titled(name, Grid(Table(array), cell, budget=120))
 

@@ -15,7 +15,6 @@ from minitensor.viz.drawing import grids, lettering, svg
 from minitensor.viz.drawing.grids import Cell, Grid, Layout
 from minitensor.viz.drawing.table import Table
 from minitensor.viz.recording.calls import Call, first_call
-from minitensor.viz.recording.calls import parameter_names as parameter_names
 from minitensor.viz.recording.dependencies import STRONG, WEAK, Probe
 from minitensor.viz.view import Control, Drawing, Text, View, require_packages
 
@@ -90,9 +89,8 @@ class FlowView(View):
         if number is None:
             return {}
         inputs = len(self._ties)
-        ties, first = (
-            (self._ties[number], inputs) if number < inputs else (self._ties[:, number - inputs], 0)
-        )
+        ties = self._ties[number] if number < inputs else self._ties[:, number - inputs]
+        first = inputs if number < inputs else 0
         return {first + int(i): int(ties[i]) for i in np.flatnonzero(ties)}
 
     def _draw(self) -> Drawing:
@@ -101,9 +99,8 @@ class FlowView(View):
         panels = [self._panel(name, lit) for name in self._tables]
         # The arrow stays with the first result, whichever line that lands on.
         arrow, first = svg.text("→", size=22, faint=True), len(self._input_names)
-        panels[first] = svg.row(
-            [svg.fit(arrow, 22, min(panels[first].height, 88)), panels[first]], 12
-        )
+        arrow = svg.fit(arrow, 22, min(panels[first].height, 88))
+        panels[first] = svg.row([arrow, panels[first]], 12)
         sentence = self._sentence(chosen)
         method = "Found by changing each input element in turn. Click on a cell to read about it."
         method += f" Not changed: {self._fixed}." * bool(self._fixed)

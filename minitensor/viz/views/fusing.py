@@ -170,29 +170,23 @@ class FusionView(View):
         for stage, program in self._programs.items():
             size = svg.text(lettering.count(len(program.graph.nodes), "node"), size=11, faint=True)
             words = svg.column([svg.code(stage, size=11, bold=True), size], -2, 0.5)
-            is_chosen = stage == self._state["stage"]
-            button = svg.framed(
-                words,
-                svg.BLUE if is_chosen else svg.GREY,
-                0.25 if is_chosen else 0.05,
-                stroke_width=2.2 if is_chosen else 0.7,
-            )
+            if stage == self._state["stage"]:
+                button = svg.framed(words, svg.BLUE, 0.25, stroke_width=2.2)
+            else:
+                button = svg.framed(words, stroke_width=0.7)
             buttons.append(svg.live(button, stage, click=("stage", stage)))
         return svg.wrap(buttons, 5)
 
     def _difference(self) -> str:
         """The kinds of node that this pass has made fewer, and more."""
-        stages = list(self._programs)
-        old, new = (
-            Counter(node.type for node in self._programs[stages[i]].nodes)
-            for i in (stages.index(self._state["stage"]) + back for back in (-1, 0))
-        )
+        programs = list(self._programs.values())
+        i = list(self._programs).index(self._state["stage"])
+        old, new = (Counter(node.type for node in x.nodes) for x in programs[i - 1 : i + 1])
         parts = []
         for label, kinds in [("Fewer", old - new), ("More", new - old)]:
             names = [f"{n:,} {lettering.shorten(kind, 40)}" for kind, n in kinds.most_common(8)]
-            parts += [f"{label}: {', '.join(names)}{' and others' * (len(kinds) > 8)}."] * bool(
-                names
-            )
+            if names:
+                parts.append(f"{label}: {', '.join(names)}{' and others' * (len(kinds) > 8)}.")
         return " ".join(parts) or "There are as many nodes of each kind as before."
 
     def _summary(self) -> Phrase:
@@ -304,20 +298,15 @@ def _members(node: Operation) -> list[Operation]:
 
 def _plain(node: Node, operation: Operation) -> Node:
     """Passes make up names, which say little. So a card shows a kind of op, or else a value."""
-    op = operation.primitive
     if operation.type in ("Const", "Folded"):
         value = operation.outputs[0].spec.value
         written = notes.value(value, 16)
-        return replace(
-            node,
-            title=written.text,
-            tip=written.exact,
-            subtitle="folded" * (operation.type == "Folded"),
-            outputs=node.outputs * bool(value.ndim),
-        )
+        node = replace(node, title=written.text, tip=written.exact)
+        subtitle = "folded" if operation.type == "Folded" else ""
+        return replace(node, subtitle=subtitle, outputs=node.outputs if value.ndim else [])
     if operation.type.startswith("Placeholder"):
         return replace(node, subtitle="input")
     if node.color == svg.GREEN:  # it reads or changes a Variable
-        name = "/".join(op.variables[0].name[:-2].split("/")[-2:])
+        name = "/".join(operation.primitive.variables[0].name[:-2].split("/")[-2:])
         return replace(node, title=name, subtitle="read" if operation.outputs else operation.type)
     return replace(node, title=operation.type, subtitle="")

@@ -13,7 +13,7 @@ from minitensor.viz.drawing.diagrams import Line, Node
 from minitensor.viz.drawing.notes import Note, Phrase
 from minitensor.viz.recording.arguments import Leaf, call_with_tensors
 from minitensor.viz.recording.backpropagation import Replay
-from minitensor.viz.recording.calls import parameter_names
+from minitensor.viz.recording.calls import by_parameter
 from minitensor.viz.view import Control, Drawing, Slider, View, require_packages
 
 
@@ -32,7 +32,7 @@ def backprop(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> View:
         raise TypeError("Give a function, and then its arguments: viz.backprop(mt.square, 3.0).")
     if any(getattr(x, "owner", None) is not None for x in nest.flatten([args, kwargs])):
         raise TypeError("viz.backprop needs values. For a graph's tensor, use viz.graph.")
-    positional = dict(zip(parameter_names(fn, len(args)), args, strict=True))
+    positional = by_parameter(fn, args)
     if twice := positional.keys() & kwargs.keys():
         raise TypeError(f"The argument {min(twice)!r} is given both by position and by name.")
 
@@ -48,12 +48,8 @@ class BackpropView(View):
     """It keeps texts only, so that the tensors of the replay can be freed."""
 
     def __init__(self, replay: Replay) -> None:
-        self._frames, self._seed_frame, self._broken = (
-            replay.frames,
-            replay.seed_frame,
-            replay.broken,
-        )
-        self._nodes = replay.wiring.nodes
+        self._frames, self._seed_frame = replay.frames, replay.seed_frame
+        self._nodes, self._broken = replay.wiring.nodes, replay.broken
         self._values = [list(map(replay.brief, made)) for made in replay.wiring.tensors]
         self._longest: dict[tuple[str, Any], str] = {}
         # A click on a node goes to its backward step, or else to its forward one.
@@ -92,9 +88,8 @@ class BackpropView(View):
         boxes.append(svg.spans([*legend, (" flows up.", None)], 11))
         boxes += [svg.paragraph(left_out, size=11, faint=True)] * bool(left_out)
         summary = lettering.shorten("; ".join(x.text for x in note.lines).replace("\n", " "), 400)
-        return Drawing(
-            svg.column(boxes, 12), f"{'Backpropagation' if is_last else frame.title}. {summary}"
-        )
+        title = "Backpropagation" if is_last else frame.title
+        return Drawing(svg.column(boxes, 12), f"{title}. {summary}")
 
     def _note(self, step: int) -> Note:
         frame, color = self._frames[step], svg.FORWARD if step < self._seed_frame else svg.BACKWARD

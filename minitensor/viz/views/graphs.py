@@ -55,10 +55,8 @@ def graph(
     if isinstance(x, ConcreteFunction):
         if fetches is not None or session is not None:
             raise TypeError("A concrete function computes its own results. Give only a feed_dict.")
-        return GraphView(
-            outlines.of_operations(x.graph.nodes),
-            graph_run.run_function(x, feed_dict) if runs else None,
-        )
+        run = graph_run.run_function(x, feed_dict) if runs else None
+        return GraphView(outlines.of_operations(x.graph.nodes), run)
     owner, nodes = _graph_and_nodes(x)
     if not runs:
         return GraphView(outlines.of_operations(nodes))
@@ -125,18 +123,16 @@ class GraphView(View):
         shut = {f"{v.name[:-2]}/" for v in variables if v.owner is not None}
         shut |= {scope for scope in self._scopes.sizes if scope.count("/") > levels}
         opened, last = self._scopes.open_while_small(shut), len(run.order) if run else 0
-        steps = (_narrate(run, step) for step in range(last + 1)) if run else None
-        self._panel_height = notes.tallest(steps) if steps else 0
+        self._panel_height = notes.tallest(_narrate(run, i) for i in range(last + 1)) if run else 0
         super().__init__(node="", chosen="", near=self._at(last), open=_write(opened), step=last)
 
     def _controls(self) -> list[Control]:
-        controls: list[Control] = [Text("node", self._state["node"])]
-        if any(self._scopes.paths.values()):
-            controls.append(Text("open", self._state["open"], "open scopes"))
+        controls: list[Control] = []
         if self._run:
-            controls.insert(
-                0, Slider("step", self._state["step"], 0, len(self._run.order), steps=True)
-            )
+            controls += [Slider("step", self._state["step"], 0, len(self._run.order), steps=True)]
+        controls += [Text("node", self._state["node"])]
+        if any(self._scopes.paths.values()):
+            controls += [Text("open", self._state["open"], "open scopes")]
         return controls
 
     def _at(self, step: int) -> str:
@@ -275,10 +271,8 @@ def _narrate(run: graph_run.Run, step: int) -> Note:
         return Note("Before the run", [say("Only feeds and constants have values.")], svg.FORWARD)
 
     def listed(verb: str, tensors: Any) -> list[notes.Phrase]:
-        lines = [
-            say(f"{verb} {lettering.shorten(x.name, 100)} = ", run.values[x.name]) for x in tensors
-        ]
-        return notes.at_most(4, lines)
+        named = [(lettering.shorten(x.name, 100), run.values[x.name]) for x in tensors]
+        return notes.at_most(4, [say(f"{verb} {name} = ", value) for name, value in named])
 
     node = run.order[step - 1]
     lines = listed("takes", node.inputs) + listed("gives", node.outputs)

@@ -34,7 +34,6 @@ class MemoryView(View):
         self._is_cut_short = watcher.is_cut_short
         self._peak = max(moment.size for moment in self._moments)
         self._pitch = SPAN / len(self._moments)
-        self._every = math.ceil((8 + 7 * len(str(len(self._lives)))) / self._pitch)
         self._freed: dict[int | None, list[Life]] = {}
         for life in self._lives:
             self._freed.setdefault(life.gone, []).append(life)
@@ -86,21 +85,13 @@ class MemoryView(View):
             covered = self._moments[first : first + each]
             top = max(covered, key=lambda moment: moment.size)
             width, height = self._pitch * len(covered), CHART * top.size / (self._peak or 1)
-            bar = svg.rect(width, CHART) + svg.rect(
-                width - (width > 6), height, svg.BLUE, 0.55, y=CHART - height, rx=0
-            )
+            bar = svg.rect(width - (width > 6), height, svg.BLUE, 0.55, y=CHART - height, rx=0)
+            part = svg.Box(width, CHART, svg.rect(width, CHART) + bar)
             tip = f"{top.label}: {notes.size(top.size).exact}"
-            part = svg.live(
-                svg.Box(width, CHART, bar),
-                f"m{first}",
-                click=("step", first + covered.index(top)),
-                tip=tip,
-            )
+            part = svg.live(part, f"m{first}", click=("step", first + covered.index(top)), tip=tip)
             bars.append(svg.at(part, LEFT + first * self._pitch, 20))
-        for words, y in [
-            (say("bytes in use   ", notes.size(self._peak)), 14),
-            (say("0"), CHART + 6),
-        ]:
+        peak = say("bytes in use   ", notes.size(self._peak))
+        for words, y in (peak, 14), (say("0"), CHART + 6):
             label = svg.tipped(svg.text(words.text, size=11), words.tip)
             bars.append(svg.at(svg.fit(label, LEFT - 8, 16, 1), 0, y))
         bars.append(svg.line([(LEFT, 20), (LEFT, CHART + 20), (LEFT + SPAN, CHART + 20)]))
@@ -108,14 +99,11 @@ class MemoryView(View):
 
     def _counts(self) -> svg.Box:
         """The number of live tensors, at as many moments as there is room for."""
-        labels = [
-            svg.code(str(moment.tensors), size=11) for moment in self._moments[:: self._every]
-        ]
+        every = math.ceil((8 + 7 * len(str(len(self._lives)))) / self._pitch)
         parts = [svg.fit(svg.text("live tensors", size=11), LEFT - 8, ROW, 1).markup]
-        for i, label in enumerate(labels):
-            parts.append(
-                svg.at(svg.fit(label, self._pitch, ROW), LEFT + i * self._every * self._pitch, 0)
-            )
+        for i, moment in enumerate(self._moments[::every]):
+            label = svg.fit(svg.code(str(moment.tensors), size=11), self._pitch, ROW)
+            parts.append(svg.at(label, LEFT + i * every * self._pitch, 0))
         return svg.Box(LEFT + SPAN, ROW + 4, "".join(parts))
 
     def _scopes(self, height: float) -> str:
@@ -130,12 +118,9 @@ class MemoryView(View):
                 band = svg.rect(
                     width, height - top, svg.GREEN, 0.07, stroke=svg.GREEN, stroke_opacity=0.6
                 )
-                label = svg.at(svg.text("tidy", svg.GREEN, 11, bold=True), 4, 0) * (
-                    width > 34 and len(starts) < 2
-                )
-                bands.append(
-                    svg.at(svg.Box(0, 0, band + label), LEFT + (first + 0.5) * self._pitch, top)
-                )
+                if width > 34 and len(starts) < 2:
+                    band += svg.at(svg.text("tidy", svg.GREEN, 11, bold=True), 4, 0)
+                bands.append(svg.at(svg.Box(0, 0, band), LEFT + (first + 0.5) * self._pitch, top))
         return "".join(bands[:200])
 
     def _row(self, number: int) -> svg.Box:
@@ -149,16 +134,11 @@ class MemoryView(View):
         size = say("view") if life.is_view else notes.size(life.size)
         label = svg.code(f"{lettering.shorten(life.label, 25)} {size.text:>8}", size=11)
         markup = bar + svg.fit(label, LEFT - 8, ROW, 1).markup + _ending(life, left + width)
-        return svg.live(
-            svg.Box(LEFT + SPAN + 16, ROW, markup),
-            f"b{self._first_user(life)}",
-            click=("step", life.born),
-            tip=f"{life.label}: {size.exact}",
-        )
-
-    def _first_user(self, life: Life) -> int:
-        """Buffers are numbered for the whole process. This number is the same in every run."""
-        return next(i for i, other in enumerate(self._lives) if other.buffer == life.buffer)
+        row = svg.Box(LEFT + SPAN + 16, ROW, markup)
+        # Buffers are numbered for the whole process. This number is the same in every run.
+        first = [other.buffer for other in self._lives].index(life.buffer)
+        tip = f"{life.label}: {size.exact}"
+        return svg.live(row, f"b{first}", click=("step", life.born), tip=tip)
 
     def _narrate(self, step: int) -> Note:
         moment = self._moments[step]

@@ -130,9 +130,8 @@ class SourceView(View):
         super().__init__(part=_EVERYTHING)
 
     def _controls(self) -> list[Control]:
-        return [Choice("part", self._state["part"], tuple(self._choices))] * (
-            len(self._choices) > 1
-        )
+        choice = Choice("part", self._state["part"], tuple(self._choices))
+        return [choice] if len(self._choices) > 1 else []
 
     def _draw(self) -> Drawing:
         lines = _excerpt(self._choices[self._state["part"]]).split("\n")
@@ -144,20 +143,13 @@ class SourceView(View):
         """Real text, which a reader can search and copy."""
 
         def piece(words: str, color: str | None) -> str:
-            return (
-                svg.tag("span", svg.escape(words), style=f"color: {color}")
-                if color
-                else svg.escape(words)
-            )
+            escaped = svg.escape(words)
+            return svg.tag("span", escaped, style=f"color: {color}") if color else escaped
 
         code = self._heading + _excerpt(self._choices[self._state["part"]])
         lines = ["".join(piece(*pair) for pair in line) for line in _highlight(code)]
-        return svg.tag(
-            "pre",
-            "\n".join(lines),
-            style="font-family: monospace; white-space: pre-wrap; word-break: normal",
-            class_="tex2jax_ignore mathjax_ignore",
-        )
+        style = "font-family: monospace; white-space: pre-wrap; word-break: normal"
+        return svg.tag("pre", "\n".join(lines), style=style, class_=svg.NO_MATH)
 
     def _live_html(self) -> str:
         return self._static_html()

@@ -14,7 +14,7 @@ import numpy as np
 from minitensor.core import Array, TensorLike, as_dtype, dtypes
 from minitensor.ops.arrays import cast_array
 from minitensor.viz import typed
-from minitensor.viz.drawing import grids, lettering, svg
+from minitensor.viz.drawing import grids, lettering, notes, svg
 from minitensor.viz.drawing.table import Table
 from minitensor.viz.view import Choice, Control, Drawing, Text, View
 
@@ -32,9 +32,8 @@ def bits(value: TensorLike, dtype: Any = None, cast_to: Any = None) -> View:
     <picture: 300 in int32, cast to uint8, is 44.>
     """
     if type(value) in (bool, int, float):  # not rounded yet, and perhaps too large for its dtype
-        own = {bool: "bool", int: "int32" if -(2**31) <= value < 2**31 else "int64"}.get(
-            type(value), "float32"
-        )
+        integer = "int32" if -(2**31) <= value < 2**31 else "int64"
+        own = {bool: "bool", int: integer, float: "float32"}[type(value)]
     else:
         table = Table.dense(value)
         if table.rank:
@@ -73,15 +72,10 @@ class BitsView(View):
         asked, stored = _read(words, dtype)
         cast = cast_array(stored, as_dtype(self._state["cast_to"]))
         upper, lower = _rows(stored, cast)
-        before = _panel(
-            f"x = {_code(stored)}",
-            upper,
-            stored,
-            _compare(asked, stored, _briefly(asked, typed.MAX_LENGTH)),
-        )
-        after = _panel(
-            f"mt.cast(x, mt.{cast.dtype.name})", lower, cast, _explain_cast(stored, cast)
-        )
+        loss = _compare(asked, stored, _briefly(asked, typed.MAX_LENGTH))
+        before = _panel(f"x = {_code(stored)}", upper, stored, loss)
+        code = f"mt.cast(x, mt.{cast.dtype.name})"
+        after = _panel(code, lower, cast, _explain_cast(stored, cast))
         subject = _write(stored) if asked == _exact(stored) or asked.is_nan() else _briefly(asked)
         result = _write(cast) if _is_defined(stored, cast) else "not defined"
         description = f"{subject} in {dtype.name}, cast to {cast.dtype.name}, is {result}."
@@ -166,7 +160,7 @@ def _sentence(*parts: str | Decimal, digits: int = 20, mono: bool = False) -> sv
     """Words and numbers. Pointing at them shows the rounded ones in full."""
     brief = "".join(x if isinstance(x, str) else _briefly(x, digits) for x in parts)
     whole = "".join(x if isinstance(x, str) else _briefly(x, _EXACTLY.prec) for x in parts)
-    return svg.tipped(svg.paragraph(brief, mono=mono), whole * (whole != brief))
+    return notes.paragraph(notes.Phrase(brief, whole), mono=mono)
 
 
 def _code(number: Array) -> str:
@@ -189,16 +183,12 @@ def _pattern(number: Array) -> str:
 
 def _fields(number: Array) -> list[tuple[str, int, str]]:
     """The name, the number of bits and the colour of each part."""
-    count = 8 * number.itemsize
+    count, sign = 8 * number.itemsize, ("sign", 1, svg.PURPLE)
     if number.dtype.kind == "f":
         info = np.finfo(number.dtype)
-        return [
-            ("sign", 1, svg.PURPLE),
-            ("exponent", info.nexp, svg.ORANGE),
-            ("fraction", info.nmant, svg.BLUE),
-        ]
+        return [sign, ("exponent", info.nexp, svg.ORANGE), ("fraction", info.nmant, svg.BLUE)]
     if number.dtype.kind == "i":
-        return [("sign", 1, svg.PURPLE), ("value", count - 1, svg.BLUE)]
+        return [sign, ("value", count - 1, svg.BLUE)]
     return [("value", count, svg.BLUE)]
 
 
@@ -251,9 +241,8 @@ def _formula(number: Array) -> list[str | Decimal]:
     info = np.finfo(number.dtype)
     exponent, fraction = int(pattern[1 : 1 + info.nexp], 2), int(pattern[1 + info.nexp :], 2)
     if not np.isfinite(number):
-        return [
-            f"{number}: the exponent is all ones, and the fraction is {'not ' * bool(fraction)}0"
-        ]
+        value = "not 0" if fraction else "0"
+        return [f"{number}: the exponent is all ones, and the fraction is {value}"]
     # The smallest exponent has no leading 1, so that numbers can fade gradually to 0.
     power, lead = f"2^({max(exponent, 1)} - {info.maxexp - 1})", int(exponent > 0)
     sign = "-" if pattern[0] == "1" else "+"

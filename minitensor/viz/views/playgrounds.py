@@ -81,15 +81,10 @@ class PlaygroundView(View):
         )
         code = [f'Dense({units}, activation="{state["activation"]}"),' for units in layers]
         code += ["Dense(1)", f"Adam({state['learning_rate']})"]
-        side = [
-            _losses(np.array(training.losses)),
-            svg.paragraph("\n".join(code), mono=True, size=12),
-        ]
+        listing = svg.paragraph("\n".join(code), mono=True, size=12)
+        side = svg.column([_losses(np.array(training.losses)), listing])
         key = "The line is where the network is undecided. Hollow points are held out of training."
-        boxes = [
-            svg.text(description, bold=True),
-            svg.wrap([_plane(training), svg.column(side)], 24),
-        ]
+        boxes = [svg.text(description, bold=True), svg.wrap([_plane(training), side], 24)]
         return Drawing(svg.column([*boxes, svg.text(key, size=11, faint=True)]), description)
 
 
@@ -117,9 +112,8 @@ def _plane(training: Training) -> svg.Box:
     for i, ((x, y), label) in enumerate(zip(training.points, training.labels, strict=True)):
         color = svg.BLUE if label else svg.ORANGE
         place = {"x": round((x + 1) * SIDE / 2) - 3, "y": round((1 - y) * SIDE / 2) - 3}
-        parts.append(
-            svg.rect(6, 6, color, int(i >= HELD_OUT), rx=3 * int(label), stroke=color, **place)
-        )
+        tint, corner = int(i >= HELD_OUT), 3 * int(label)
+        parts.append(svg.rect(6, 6, color, tint, rx=corner, stroke=color, **place))
     return svg.Box(SIDE, SIDE, "".join(parts) + svg.rect(SIDE, SIDE, stroke=svg.GREY, rx=0))
 
 
@@ -129,19 +123,16 @@ def _losses(losses: Array) -> svg.Box:
     top, last = float(f"{highest * 1.05:.2g}"), max(len(losses) - 1, 100)
     shown = np.unique(np.linspace(0, len(losses) - 1, 200).astype(int))
     lines = svg.line([(0, 0), (0, height), (width, height)])
-    for column, (_, style, color) in enumerate(_CURVES):
+    legend = []
+    for column, (name, style, color) in enumerate(_CURVES):
         dashes = "5 3" if style == "dashed" else None
         heights = height * (1 - np.nan_to_num(losses[shown, column], nan=top).clip(0, top) / top)
         points = zip(shown * width / last, heights, strict=True)
         lines += svg.line(points, color, stroke_width=2, stroke_dasharray=dashes)
+        loss = losses[-1, column]
+        label = svg.text(f"{name} {lettering.element(loss)} ({style})", color, 12, bold=True)
+        legend.append(svg.tipped(label, lettering.exact(loss)))
     ends = [svg.fit(svg.code(x, size=11), 30, 16, 1) for x in (f"{top:.3g}", "0")]
     chart = svg.row([svg.column(ends, height - 32), svg.Box(width, height, lines)], 4)
     scale = svg.fit(svg.text(f"{last:,} steps", size=11, faint=True), chart.width, 16, 1)
-    legend = [
-        svg.tipped(
-            svg.text(f"{name} {lettering.element(loss)} ({style})", color, 12, bold=True),
-            lettering.exact(loss),
-        )
-        for (name, style, color), loss in zip(_CURVES, losses[-1], strict=True)
-    ]
     return svg.column([*legend, chart, scale], 3)

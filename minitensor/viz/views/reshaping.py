@@ -16,7 +16,6 @@ from minitensor.viz.drawing import grids, lettering, svg
 from minitensor.viz.drawing.grids import Cell, Grid
 from minitensor.viz.drawing.table import Index, Table
 from minitensor.viz.view import Choice, Control, Drawing, Text, View
-from minitensor.viz.views.slices import strip
 
 MAX_SHAPES = 60
 
@@ -46,9 +45,8 @@ def valid_shapes(size: int) -> list[Index]:
     factors = sorted({*small, *[size // n for n in small]})
     shapes: list[Index] = [(size,), *[(n, size // n) for n in factors]]
     for a in factors[1:MAX_SHAPES]:
-        shapes += [
-            (a, b, size // (a * b)) for b in factors[1:] if size % (a * b) == 0 < size - a * b
-        ]
+        rest = size // a
+        shapes += [(a, b, rest // b) for b in factors[1:] if rest % b == 0 and b < rest]
     return shapes[:MAX_SHAPES]
 
 
@@ -62,9 +60,8 @@ class ReshapeView(View):
     def _shapes(self) -> tuple[Index, Any]:
         """The shape as it was typed, and with -1 worked out by the op's own rule."""
         asked = typed.integers(self._state["shape"])
-        return asked, Reshape().infer(
-            Spec.of(self._array), Spec.of(np.array(asked, np.int64))
-        ).shape
+        sizes = Spec.of(np.array(asked, np.int64))
+        return asked, Reshape().infer(Spec.of(self._array), sizes).shape
 
     def _controls(self) -> list[Control]:
         asked, shape = self._shapes()
@@ -91,42 +88,33 @@ class ReshapeView(View):
         code = f"mt.reshape(t, {list(asked)})"
         followed = Table(array).read_index(self._state["cell"])
         number = None if followed is None else _number(followed, array.shape)
-        moved = None if number is None else _index(number, shape)
-
-        # A stand-in has the shape, and spares a copy of a large tensor.
-        outline = Table(
-            np.broadcast_to(array.flat[:1].reshape([1] * len(shape)), shape)
-            if array.size
-            else array.reshape(shape)
-        )
-        before = Grid(
-            Table(array),
-            lambda i: self._cell(_number(i, array.shape), number),
-            budget=120,
-            focus=grids.around(followed),
-        )
-        after = Grid(
-            outline,
-            lambda i: self._cell(_number(i, shape), number),
-            budget=120,
-            focus=grids.around(moved),
-        )
-        panels = [grids.titled("t", before), grids.titled(code, after)]
+        panels = [self._panel("t", array.shape, number), self._panel(code, shape, number)]
         notes = [_explain_minus_one(asked, shape, array.size)]
-        if followed is not None:
+        if followed is not None and number is not None:
             notes.append(
                 f"{lettering.subscript('t', followed)} is number {number} in reading order. "
-                f"Reshape keeps that number, so it goes to {list(moved or ())}."
+                f"Reshape keeps that number, so it goes to {list(_index(number, shape))}."
             )
         if array.ndim > 1:
             panel, note = self._transposed(shape, followed, number)
             panels.append(panel)
             notes.append(note)
         shown = grids.positions(array.size, 48, [] if number is None else [number])
-        order = strip({i: self._cell(i, number) for i in shown if i is not None}, shown)
+        order = grids.strip(lambda i: self._cell(i, number), shown)
         boxes = [svg.wrap(panels, 32), svg.column([svg.code("reading order", bold=True), order], 2)]
         boxes.append(svg.paragraph("\n".join(filter(None, notes))))
         return Drawing(svg.column(boxes, 12), f"{code} turns shape {array.shape} into {shape}.")
+
+    def _panel(self, title: str, shape: Index, followed: int | None) -> svg.Box:
+        """The elements in reading order, in this shape."""
+        # A stand-in has the shape, and spares a copy of a large tensor.
+        table = Table(np.broadcast_to(False, shape))
+        focus = () if followed is None else grids.around(_index(followed, shape))
+
+        def cell(index: Index) -> Cell:
+            return self._cell(_number(index, shape), followed)
+
+        return grids.titled(title, Grid(table, cell, budget=120, focus=focus))
 
     def _cell(self, number: int, followed: int | None) -> Cell:
         """Later elements are darker, so the eye sees at once whether the order was kept."""
@@ -153,9 +141,8 @@ class ReshapeView(View):
             source = tuple(index[order.index(axis)] for axis in range(len(own)))
             return self._cell(_number(source, own), number)
 
-        grid = Grid(
-            Table(self._array.transpose(order)), cell, budget=120, focus=grids.around(moved)
-        )
+        table = Table(self._array.transpose(order))
+        grid = Grid(table, cell, budget=120, focus=grids.around(moved))
         note = f"Transpose reorders its indices instead, so it goes to {list(moved or ())}."
         return grids.titled(code, grid), note if moved else ""
 

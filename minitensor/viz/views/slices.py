@@ -121,16 +121,10 @@ def _cells(view: Array, is_chosen: Callable[[Index], bool]) -> Callable[[Index],
 
     def cell(index: Index) -> Cell:
         text, place = lettering.element(view[index]), _place(view, index)
-        look = (
-            Cell(text, svg.BLUE, 0.28, outlined=True)
-            if is_chosen(index)
-            else Cell(text, faint=True)
-        )
-        look.key, look.tip = (
-            str(place),
-            f"{lettering.exact(view[index])}, at place {place} in the buffer",
-        )
-        return look
+        tip = f"{lettering.exact(view[index])}, at place {place} in the buffer"
+        if is_chosen(index):
+            return Cell(text, svg.BLUE, 0.28, outlined=True, key=str(place), tip=tip)
+        return Cell(text, faint=True, key=str(place), tip=tip)
 
     return cell
 
@@ -145,10 +139,7 @@ def _storage(array: Array, result: Array, code: str) -> svg.Box:
         np.ndarray(shape, bool, used, offset, strides)[...] = True
     cell = _cells(flat, lambda index: bool(used[index]))
     shown = grids.positions(flat.size, 60, np.flatnonzero(used)[:30].tolist())
-    lines = [
-        svg.code("the buffer", bold=True),
-        strip({i: cell((i,)) for i in shown if i is not None}, shown),
-    ]
+    lines = [svg.code("the buffer", bold=True), grids.strip(lambda i: cell((i,)), shown)]
     if flat.size > 60:
         lines.append(svg.text(f"Showing 60 of {flat.size:,} places.", size=11, faint=True))
     if result.size:
@@ -165,16 +156,3 @@ def _addressing(name: str, view: Array) -> svg.Box:
     offset, strides = _layout(view)
     facts = svg.colored_code([(f"offset {offset}, strides ", None), *grids.shape_parts(strides)])
     return svg.wrap([svg.paragraph(f"{name}:", mono=True), facts])
-
-
-def strip(cells: dict[int, Cell], shown: list[int | None]) -> svg.Box:
-    """Cells in one numbered line, which wraps."""
-    width = max(grids.cell_width([*cells.values()]), 7 * len(str(max(cells, default=0))))
-    dots = svg.fit(svg.code("…", faint=True), width, grids.CELL_HEIGHT)
-    boxes = [
-        dots
-        if i is None
-        else svg.column([svg.code(str(i), size=11, faint=True), cells[i].draw(width)], 0, 0.5)
-        for i in shown
-    ]
-    return svg.wrap(boxes, grids.GAP, align=1)

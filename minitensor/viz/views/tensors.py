@@ -41,10 +41,8 @@ class TensorView(View):
         def cell(index: Index) -> Cell:
             plain, typed = shade(index), grids.write_index(index)
             plain.key, plain.pinned = typed.replace(", ", "_") or "t", index == chosen
-            plain.click, plain.tip = (
-                ("cell", typed) if index else None,
-                lettering.equation("t", index, table[index]),
-            )
+            plain.click = ("cell", typed) if index else None
+            plain.tip = lettering.equation("t", index, table[index])
             return plain
 
         grid = _numbers_or_tiles(table, cell, focus=grids.around(chosen))
@@ -55,9 +53,8 @@ class TensorView(View):
         if grid.tile:
             boxes.append(svg.paragraph(_SHADES, size=11, faint=True))
         if chosen is not None:
-            boxes.append(
-                svg.paragraph(lettering.equation("t", chosen, table[chosen], 400), mono=True)
-            )
+            equation = lettering.equation("t", chosen, table[chosen], 400)
+            boxes.append(svg.paragraph(equation, mono=True))
         return Drawing(svg.column(boxes, 6), _describe(table))
 
 
@@ -118,9 +115,6 @@ def beside_text(t: TensorLike) -> str | None:
     table = Table.of(t)
     grid = Grid(table, _shading(table), width=420, budget=64).draw()
     picture = as_image(Drawing(grid, _describe(table)))
-    text = "\n".join(map(svg.escape, repr(t).split("\n")))
     style = "display: inline-block; vertical-align: top; margin: 0 24px 0 0; font-family: monospace"
-    # Without the class, JupyterLab would read text between two dollar signs as mathematics.
-    return svg.tag("pre", text, style=style, class_="tex2jax_ignore mathjax_ignore") + svg.tag(
-        "div", picture, style=style
-    )
+    text = svg.preformatted(repr(t), style=style, class_=svg.NO_MATH)
+    return text + svg.tag("div", picture, style=style)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import unicodedata
+from dataclasses import replace
 
 from minitensor.core import TensorLike
 from minitensor.viz.drawing import grids, lettering, svg
@@ -37,12 +38,10 @@ def text(s: TensorLike) -> View:
 class TextView(View):
     def __init__(self, data: bytes) -> None:
         # A text box cannot hold invalid bytes or line breaks, so the bytes are kept beside it.
-        start = data[: 16 * MAX_POINTS].decode("utf-8", "surrogateescape")
-        super().__init__(data=data, text=lettering.visible(start), point=0)
+        super().__init__(data=data, text=lettering.visible(_opening(data)), point=0)
 
     def _characters(self) -> list[str]:
-        start = self._state["data"][: 16 * MAX_POINTS].decode("utf-8", "surrogateescape")
-        found = list(lettering.characters(start))
+        found = list(lettering.characters(_opening(self._state["data"])))
         totals = itertools.accumulate(map(len, found))
         whole = [x for x, total in zip(found, totals, strict=True) if total <= MAX_POINTS]
         return whole or [x[:MAX_POINTS] for x in found[:1]]
@@ -90,14 +89,16 @@ def _levels(characters: list[str], stacks: list[svg.Box]) -> svg.Box:
         words[-1].append(stack)
         words += [[]] * character.isspace()
     # A word stays on one line, unless it is longer than one.
-    rows = [svg.row(word, _GAP) for word in words]
-    pieces = [
-        piece
-        for word, row in zip(words, rows, strict=True)
-        for piece in ([row] if 0 < row.width <= svg.WIDTH else word)
-    ]
+    pieces = []
+    for word in words:
+        row = svg.row(word, _GAP)
+        pieces += [row] if 0 < row.width <= svg.WIDTH else word
     legend = svg.row([svg.text("From the top of each line:", size=12, faint=True), *names], 12)
     return svg.column([legend, svg.wrap(pieces, _GAP, leading=14)], 6)
+
+
+def _opening(data: bytes) -> str:
+    return data[: 16 * MAX_POINTS].decode("utf-8", "surrogateescape")
 
 
 def _bytes(words: str) -> bytes:
@@ -128,23 +129,15 @@ def _stack(character: str, first: int, chosen: int) -> svg.Box:
 
 def _point(point: str, number: int, is_chosen: bool, least_width: float) -> svg.Box:
     data, is_invalid = _bytes(point), _is_invalid(point)
-
-    def cell(words: str, color: str) -> Cell:
-        color = svg.ALARM if is_invalid else color
-        return Cell(
-            words,
-            color,
-            0.16,
-            pinned=is_chosen,
-            key=str(number),
-            click=("point", number),
-            tip=_name(point),
-        )
-
-    top = cell("invalid" if is_invalid else f"U+{ord(point):04X}", svg.ORANGE)
+    top = Cell(f"U+{ord(point):04X}", svg.ORANGE, 0.16, pinned=is_chosen, key=str(number))
+    top.click, top.tip = ("point", number), _name(point)
+    if is_invalid:
+        top.text, top.color = "invalid", svg.ALARM
+    color = svg.ALARM if is_invalid else svg.GREEN
+    cells = [replace(top, text=f"{byte:02X}", color=color) for byte in data]
     width = max(grids.cell_width([top]) - 4, len(data) * (_BYTE_WIDTH + grids.GAP), least_width)
     each = (width + grids.GAP) / len(data) - grids.GAP
-    below = svg.row([cell(f"{byte:02X}", svg.GREEN).draw(each) for byte in data], grids.GAP)
+    below = svg.row([cell.draw(each) for cell in cells], grids.GAP)
     return svg.column([top.draw(width), below], grids.GAP)
 
 

@@ -57,13 +57,10 @@ class TimelineView(View):
             f"at most {most} at a time."
         )
         left_out = f" Only the {MAX_BARS} longest are drawn." * (len(events) > MAX_BARS)
-        boxes = [
-            svg.paragraph(description + left_out, bold=True),
-            svg.row([svg.column(names, 4), chart]),
-        ]
-        return Drawing(
-            svg.column([*boxes, notes.paragraph(self._explain(events[chosen]))]), description
-        )
+        heading = svg.paragraph(description + left_out, bold=True)
+        chart = svg.row([svg.column(names, 4), chart])
+        details = notes.paragraph(self._explain(events[chosen]))
+        return Drawing(svg.column([heading, chart, details]), description)
 
     def _explain(self, event: TimelineEvent) -> Phrase:
         beside = [
@@ -71,9 +68,8 @@ class TimelineView(View):
             for other in self._events
             if other is not event and other.start < event.end and event.start < other.end
         ]
-        company = ", ".join(beside[:5]) + f" and {len(beside) - 5} more" * (len(beside) > 5)
         name, took = lettering.shorten(event.name, 80), _time(event.end - event.start)
-        company = f"beside {company}" if beside else "alone"
+        company = f"beside {lettering.listed(beside, 5)}" if beside else "alone"
         return say(f"{name} ({event.type}) took ", took, f". It ran {company}.")
 
 
@@ -90,13 +86,8 @@ def _bar(event: TimelineEvent, number: int, is_chosen: bool, scale: float) -> st
     markup = svg.rect(width, LANE, svg.FORWARD, 0.25, stroke=svg.FORWARD)
     markup += svg.pin(width, LANE) if is_chosen else ""
     if (room := int(width - 6) // 7) > 3:
-        markup += svg.fit(
-            svg.code(lettering.shorten(event.name, room), size=11), width, LANE
-        ).markup
-    bar = svg.live(
-        svg.Box(width, LANE, markup),
-        str(number),
-        click=("op", number),
-        tip=lettering.shorten(event.name, 80),
-    )
+        label = svg.code(lettering.shorten(event.name, room), size=11)
+        markup += svg.fit(label, width, LANE).markup
+    tip = lettering.shorten(event.name, 80)
+    bar = svg.live(svg.Box(width, LANE, markup), str(number), click=("op", number), tip=tip)
     return svg.at(bar, event.start * scale, event.thread * (LANE + 4))
