@@ -11,6 +11,7 @@ from types import ModuleType
 import minitensor as mt
 from minitensor.core.operators import Chained, Operators
 from minitensor.course.reports import Report
+from minitensor.explain.attributes import Absent
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 OPENING = """# API
@@ -40,6 +41,8 @@ def summary(value):
         return f"The dtype {value.name}."
     if value is mt.newaxis:
         return "In square brackets, it adds an axis of size 1."
+    if value is mt.extend.registry:
+        return "Every kind of op, by the name of its class."
     if value is mt.data.AUTOTUNE:
         return "A size for `prefetch` or `map` that leaves the choice to the library."
     if not value.__doc__:
@@ -53,7 +56,7 @@ def parameters(value):
         value = value.__init__
         if not getattr(value, "__module__", "").startswith("minitensor"):
             return ""
-    if not inspect.isroutine(value):
+    if not (inspect.isroutine(value) and callable(value)):
         return ""
     listed = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
     if is_class and any(p.name.startswith("_") or p.name == "kwargs" for p in listed):
@@ -78,9 +81,14 @@ def members(cls, public):
     bases = [Exception, tuple, Operators, *[base for base in cls.__mro__[1:] if base in public]]
     for name in dir(cls):
         static = inspect.getattr_static(cls, name)
-        is_ours = not any(hasattr(base, name) for base in bases)
+        inherited = [getattr(base, name) for base in bases if hasattr(base, name)]
+        is_ours = all(isinstance(x, Absent) and x is not static for x in inherited)
         value = getattr(cls, name)
-        if is_ours and name[0] != "_" and (isinstance(static, property) or callable(value)):
+        if (
+            is_ours
+            and name[0] != "_"
+            and (isinstance(static, property | Absent) or callable(value))
+        ):
             yield row(name, value)
 
 

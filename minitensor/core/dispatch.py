@@ -34,7 +34,7 @@ def apply(op: Op, *inputs: TensorLike, name: str | None = None) -> Tensor:
         raise not_an_op(op)
     for x in inputs:
         if not isinstance(x, Tensor):
-            return op.convert_and_apply(inputs, name)
+            return op._convert_and_apply(inputs, name)
     return apply_many(op, inputs, name)[0]
 
 

@@ -84,7 +84,7 @@ class Op:
             for rule, is_wanted in zip(self._rules, wanted, strict=False)
         ]
 
-    def convert_and_apply(self, values: Sequence[Any], name: str | None) -> Tensor:
+    def _convert_and_apply(self, values: Sequence[Any], name: str | None) -> Tensor:
         """Apply this op to values that are not all tensors yet, if it knows how."""
         kinds = ", ".join(type(x).__name__ for x in values)
         raise TypeError(f"{self.type} takes tensors, but got {kinds}. Use mt.convert_to_tensor(x).")

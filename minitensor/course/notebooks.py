@@ -16,8 +16,9 @@ Notebook: TypeAlias = dict[str, Any]
 Cell: TypeAlias = dict[str, Any]
 
 BOTH_CHANGED = (
-    "> **Two versions.** An update corrected a cell that you had changed. The new version is above "
-    "this note, and yours is below. Delete the one that you do not want, and this note."
+    "> **Two versions.** An update corrected a cell that you had changed. Yours is above this "
+    "note, and the new version is below. Yours may no longer fit the rest of the lesson. Delete "
+    "the one that you do not want, and this note."
 )
 REMOVED = "> **Kept for you.** An update removed the cell below, but you had changed it."
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -87,8 +88,8 @@ def merge(copy: Notebook, old_marks: dict[str, str], lesson: Notebook) -> Notebo
     for cell in new["cells"]:
         name = cell["id"]
         cells += _merge_cell(theirs.get(name), old_marks.get(name), cell) + following.get(name, [])
-    metadata = new["metadata"] | copy["metadata"] | {"minitensor": new["metadata"]["minitensor"]}
-    return new | {"cells": cells, "metadata": metadata}
+    ours = {key: new["metadata"][key] for key in ("language_info", "minitensor")}
+    return new | {"cells": cells, "metadata": new["metadata"] | copy["metadata"] | ours}
 
 
 def _sort_cells(
@@ -105,7 +106,7 @@ def _sort_cells(
         elif name not in old_marks:
             following.setdefault(last, []).append(cell)
         elif _mark(cell) != old_marks[name]:
-            following.setdefault(last, []).extend([_note(REMOVED), _renamed(cell)])
+            following.setdefault(last, []).extend([_note(REMOVED), _set_aside(cell)])
     return theirs, following
 
 
@@ -126,17 +127,21 @@ def _with_ids(cells: list[Cell], marks: list[tuple[str, str]]) -> list[Cell]:
 
 def _merge_cell(theirs: Cell | None, old_mark: str | None, ours: Cell) -> list[Cell]:
     if _mark(ours) == old_mark or (theirs and _mark(theirs) == _mark(ours)):
-        return [_with_tags(theirs, ours)] if theirs else []
+        return [_with_tags(theirs, ours["metadata"].get("tags", []))] if theirs else []
     if theirs is None or _mark(theirs) == old_mark:
         return [ours]
-    # Theirs comes last, so that after Run All the names still mean what the learner made of them.
-    return [ours, _note(BOTH_CHANGED), _renamed(theirs)]
+    # Ours comes last, since the cells below may rely on it.
+    return [_set_aside(theirs), _note(BOTH_CHANGED), ours]
 
 
-def _with_tags(theirs: Cell, ours: Cell) -> Cell:
-    """Run All goes on past an error only in a cell that has the tag `raises-exception`."""
-    tags = sorted({*theirs["metadata"].get("tags", []), *ours["metadata"].get("tags", [])})
-    return theirs | {"metadata": theirs["metadata"] | {"tags": tags}} if tags else theirs
+def _set_aside(cell: Cell) -> Cell:
+    """It is the learner's own from now on. With this tag, Run All goes on even if it fails."""
+    return _with_tags(_renamed(cell), ["raises-exception"] if "outputs" in cell else [])
+
+
+def _with_tags(cell: Cell, more: list[str]) -> Cell:
+    tags = sorted({*cell["metadata"].get("tags", []), *more})
+    return cell | {"metadata": cell["metadata"] | {"tags": tags}} if tags else cell
 
 
 def _without_widgets(cell: Cell) -> Cell:

@@ -73,7 +73,7 @@ def home(shipped, tmp_path):
     [
         ("a b c", "a b2 c", ["a", "b2", "c"]),
         ("a b_mine c", "a2 b c", ["a2", "b_mine", "c"]),
-        ("a b_mine c", "a b2 c", ["a", "b2", BOTH, "b_mine", "c"]),
+        ("a b_mine c", "a b2 c", ["a", "b_mine", BOTH, "b2", "c"]),
         ("a b2 c", "a b2 c", ["a", "b2", "c"]),
         ("x a b y c z", "a b n c", ["x", "a", "b", "y", "n", "c", "z"]),
         ("a b y c", "a c", ["a", "y", "c"]),
@@ -96,7 +96,8 @@ def test_a_later_update_leaves_both_versions_as_they_are(home, shipped):
     for ours in "a b2 c", "a b3 c3":
         edit(shipped / LESSON, ours)
         learn(home, "--update")
-    assert sources(home / LESSON) == ["a", "b3", BOTH, "b_mine", "c3"]
+    assert sources(home / LESSON) == ["a", "b_mine", BOTH, "b3", "c3"]
+    assert read(home / LESSON).cells[1].metadata.tags == ["raises-exception"]
 
 
 def test_cells_that_lost_their_ids_are_known_by_their_text(home, shipped):
@@ -172,7 +173,7 @@ def test_an_update_that_is_killed_is_finished_by_the_next(home, shipped, monkeyp
         learn(home, "--update")
     assert "b_mine" in sources(home / LESSON)
     learn(home, "--update")
-    assert sources(home / LESSON) == ["a", "b2", BOTH, "b_mine", "c"]
+    assert sources(home / LESSON) == ["a", "b_mine", BOTH, "b2", "c"]
     scripts = {path.read_text("utf-8") for path in (home / "01_a").glob("*.py")}
     assert scripts == {"mine = 0\n", "second = 2\n"}
 
@@ -183,7 +184,7 @@ def test_an_untouched_folder_of_version_1_becomes_a_new_copy(tmp_path):
     learn(new)
     for file in folder.lesson_files():
         if file.suffix == ".ipynb":
-            assert read(old / file).cells == read(new / file).cells, file
+            assert read(old / file) == read(new / file), file
         else:
             assert (old / file).read_bytes() == (new / file).read_bytes()
     assert not list(old.rglob("*_yours.py"))

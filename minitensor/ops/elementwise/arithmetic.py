@@ -27,7 +27,7 @@ from minitensor.ops.shapes import reshaping
 class Add(Binary):
     type = "AddV2"  # as TensorFlow calls it
     accepts = dtypes.NUMBER | {dtypes.string}
-    convert = staticmethod(convert_for_add)  # for arguments that are not tensors yet
+    _convert = staticmethod(convert_for_add)  # for arguments that are not tensors yet
 
     def forward(self, x: Array, y: Array) -> Any:
         return x + y

@@ -20,14 +20,14 @@ from minitensor.ops.conversion import convert_together
 class Elementwise(Op):
     """Each element of the output depends on one element of each input."""
 
-    convert = staticmethod(convert_together)
+    _convert = staticmethod(convert_together)
 
-    def convert_and_apply(self, values: Sequence[TensorLike], name: str | None) -> Tensor:
+    def _convert_and_apply(self, values: Sequence[TensorLike], name: str | None) -> Tensor:
         for x in values:
             if isinstance(x, Composite):  # such as a ragged tensor, which knows its own elements
                 mapped: Tensor = x._map_elements(apply, (self, *values), {"name": name})
                 return mapped
-        return apply_many(self, self.convert(*values), name)[0]
+        return apply_many(self, self._convert(*values), name)[0]
 
 
 class Unary(Elementwise):

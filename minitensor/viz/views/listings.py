@@ -8,6 +8,7 @@ import inspect
 import linecache
 import re
 import textwrap
+from itertools import starmap
 from typing import Any
 
 from minitensor.core import Op
@@ -147,8 +148,14 @@ class SourceView(View):
             return svg.tag("span", escaped, style=f"color: {color}") if color else escaped
 
         code = self._heading + _excerpt(self._choices[self._state["part"]])
-        lines = ["".join(piece(*pair) for pair in line) for line in _highlight(code)]
-        style = "font-family: monospace; white-space: pre-wrap; word-break: normal"
+        lines = []
+        for pieces in _highlight(code):
+            text, markup = "".join(words for words, _ in pieces), "".join(starmap(piece, pieces))
+            # In a narrow column a long line goes on below, and must not seem to leave its block.
+            ems = 0.6 * (len(text) - len(text.lstrip()) + 2)
+            hang = f"display: inline-block; padding-left: {ems:.1f}em; text-indent: -{ems:.1f}em"
+            lines.append(svg.tag("span", markup, style=hang) if len(text) > 60 else markup)
+        style = "margin: 6px 0; font-family: monospace; font-size: 13px; word-break: normal"
         return svg.tag("pre", "\n".join(lines), style=style, class_=svg.NO_MATH)
 
     def _live_html(self) -> str:
