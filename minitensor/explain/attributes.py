@@ -32,7 +32,9 @@ def not_symbolic(name: str) -> str:
 def add_graph_attributes(cls: type, *names: str) -> None:
     """Have a class of eager things explain that it lacks these."""
     for name in names:
-        setattr(cls, name, Absent("Only in a graph.", not_symbolic(name)))
+        setattr(
+            cls, name, Absent("Absent: only what belongs to a graph has it.", not_symbolic(name))
+        )
 
 
 def _refusal(name: str) -> Any:

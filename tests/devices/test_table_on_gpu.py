@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 import minitensor as mt
 from minitensor.core.context import context
+from minitensor.core.registry import look_up
+from minitensor.runtime.placement import RULES, Rule
 from tests.graph.test_table_in_graphs import assert_same_results, eagerly, in_session
 from tests.table.case import REFUSALS, as_view, over
 from tests.table.rows import TABLE
@@ -24,7 +26,7 @@ class PlacementCheck:
     def _record(self, step):
         op, tensors = step.op, [*step.inputs, *step.outputs]
         is_text = any(x.dtype is mt.string for x in tensors)
-        if op.has_device and type(op).__name__ not in ON_CPU:
+        if look_up(RULES, op, Rule()).is_placed and type(op).__name__ not in ON_CPU:
             wanted = "CPU:0" if is_text else "GPU:0"
             assert all(x.device.endswith(wanted) for x in step.outputs), op
 
