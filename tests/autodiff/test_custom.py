@@ -81,3 +81,19 @@ def test_too_few_gradients(lib):
 def test_a_gradient_of_the_wrong_shape_is_refused():
     with pytest.raises(mt.errors.ShapeError, match="custom gradient"):
         gradients(mt, mt.custom_gradient(lambda a: (a, lambda g: mt.ones([2]))), 1.0)
+
+
+def test_complex_gradients_through_a_custom_rule_a_seed_and_a_loop(lib):
+    @lib.custom_gradient
+    def turned(z):
+        return z * z, lambda upstream: upstream * (1 + 2j) * z
+
+    @lib.function(autograph=False)
+    def looped(z):
+        return lib.while_loop(lambda i, z: i < 2, lambda i, z: (i + 1, z * z + 1j), [0, z])[1]
+
+    z, seed = lib.Variable(1 + 1j), lib.constant(2 - 1j)
+    with lib.GradientTape(persistent=True) as tape:
+        first, second = turned(3j * z) * 1j, looped(z)
+    assert complex(tape.gradient(first, z, seed)) == pytest.approx(9 * (4 + 3j) * (1 - 1j))
+    assert complex(tape.gradient(second, z, seed)) == pytest.approx((2 - 1j) * (-12 - 12j))
