@@ -14,7 +14,7 @@ NUMBERS = {"inf": "(1.0 / 0.0)", "-inf": "(-1.0 / 0.0)", "nan": "(0.0 / 0.0)"}
 FUNCTIONS = {
     "absolute": "fabs", "power": "pow", "arcsin": "asin", "arccos": "acos", "arctan": "atan",
     "arctan2": "atan2", "arcsinh": "asinh", "arccosh": "acosh", "arctanh": "atanh",
-    "maximum": "larger", "minimum": "smaller", "sign": "sign_of", "invert": "invert",
+    "maximum": "larger", "minimum": "smaller", "sign": "sign_of",
 }  # fmt: skip
 # C's own `max` and `min` drop a NaN, and NumPy's keep it.
 HELPERS = """
@@ -40,7 +40,7 @@ def as_cpp(term: Term) -> str:
         return cast + parts[0]
     if kind == "where":
         return "({} ? {} : {})".format(*parts)
-    if kind not in OPERATORS or kind == "invert":
+    if kind not in OPERATORS or kind == "invert":  # in C, ~true is still true
         return f"{FUNCTIONS.get(kind, kind)}({', '.join(parts)})"
     if term.dtype.kind in "iu":
         # C lets a signed integer do anything on overflow. An unsigned one wraps, as in NumPy.
