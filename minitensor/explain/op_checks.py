@@ -25,7 +25,11 @@ def guard(cls: type[Op]) -> None:
 
 
 def _around(method: Any, check: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *inputs: check(self, method, *inputs)
+    def checked(self: Op, *inputs: Any, **keywords: Any) -> Any:
+        # The library passes no keywords, so a call with some is the user's own.
+        return method(self, *inputs, **keywords) if keywords else check(self, method, *inputs)
+
+    return checked
 
 
 def _refuse(op: Op, method: Any, wanted: str, result: Any) -> TypeError:

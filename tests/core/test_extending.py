@@ -227,3 +227,15 @@ def test_an_infer_that_hands_back_its_input_does_not_pass_on_its_values():
 
     compiled = mt.function(lambda: mt.zeros(apply(Twice(), mt.constant([3]))), jit_compile=True)
     assert compiled().shape == [6]
+
+
+def test_a_users_op_may_call_its_own_methods_with_keywords():
+    class Scaled(mt.extend.Unary):
+        def forward(self, x, *, factor=2):
+            return factor * x
+
+    class Tripled(Scaled):
+        def forward(self, x):
+            return super().forward(x, factor=3)
+
+    assert float(mt.extend.apply(Tripled(), mt.constant(2.0))) == 6
