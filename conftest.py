@@ -20,6 +20,7 @@ settings.load_profile("quick")  # for the other, pass --hypothesis-profile=thoro
 # test would draw other inputs after any edit, or in another order of tests.
 providers._get_local_constants = providers.Constants
 
+os.environ["LANGUAGE"] = "C"  # the saved outputs are in English
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # On some processors TensorFlow would swap in Intel's kernels, which treat NaN and errors otherwise.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -3,6 +3,7 @@
 uv run python scripts/refresh_lessons.py [NOTEBOOK ...]
 """
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -11,13 +12,10 @@ import nbformat
 from nbclient import NotebookClient
 
 from minitensor.course.folder import lesson_files, shipped_lessons
-from minitensor.course.notebooks import WIDGET
+from minitensor.course.notebooks import KERNEL, WIDGET
 
 # Whatever else Jupyter notes, such as the version of Python, would change from machine to machine.
-METADATA = {
-    "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
-    "language_info": {"name": "python"},
-}
+METADATA = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
 # A warning names the temporary file from which its cell was run.
 CELL_FILE = re.compile(r"\S*ipykernel_\d+[/\\]\d+\.py:")
 
@@ -37,7 +35,8 @@ def refresh(path: Path) -> None:
     NotebookClient(
         notebook, record_timing=False, coalesce_streams=True, resources=resources
     ).execute()
-    notebook.metadata = nbformat.from_dict(METADATA)
+    facts = {key: value for key, value in notebook.metadata.items() if key == "minitensor"}
+    notebook.metadata = nbformat.from_dict(METADATA | facts)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             tidy(output)
@@ -45,6 +44,7 @@ def refresh(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["LANGUAGE"] = "C"  # the checker would speak the language of this machine
     every = [shipped_lessons() / file for file in lesson_files() if file.suffix == ".ipynb"]
     for path in [Path(argument) for argument in sys.argv[1:]] or every:
         refresh(path)

@@ -1,7 +1,6 @@
 """The exercises of the chapter on tensors. Reading on gives the solutions away."""
 
 import numpy as np
-import pandas as pd
 from PIL import Image
 
 import minitensor as mt
@@ -346,6 +345,8 @@ def _(image):
 
 
 def tables_with_holes():
+    import pandas as pd  # a browser fetches it only for the lesson that imports it
+
     small = pd.DataFrame({"rain": [1.5, None, 4.0], "wind": [None, 7.0, 9.0]})
     larger = pd.DataFrame(
         {

@@ -12,7 +12,7 @@ import math
 import sys
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,12 +21,13 @@ from minitensor.core.context import context
 from minitensor.course import limits, progress, reading, rules, running
 from minitensor.course.comparing import Outcome, difference, size_of
 from minitensor.course.reports import Failure, Report
+from minitensor.course.words import later, say
 from minitensor.explain.callers import Line, without_library
 from minitensor.graph.autograph.calls import is_rewriting_of
 
 Cases = Callable[[], Sequence[tuple[Any, ...]]]
 
-_UNTOUCHED = "Write your answer, and run the cell again."
+_UNTOUCHED = later("Write your answer, and run the cell again.")
 _SLOWER = 50  # an answer may take so many times as long as the solution
 
 
@@ -42,10 +43,12 @@ class Exercise:
         without: Sequence[str],
         tolerance: float,
         chapter: Path | None,
+        further: Cases | None = None,
     ) -> None:
         self._solution, self._cases, self._hints = solution, cases, list(hints)
         self._observe = observe or (lambda function, *case: function(*case))
         self._without, self._tolerance, self._chapter = without, tolerance, chapter
+        self._further = further
         self._mistakes: list[tuple[str, Any]] = []
 
     def mistake(self, message: str) -> Callable[[Any], Any]:
@@ -76,31 +79,35 @@ class Exercise:
             return Report(name, status, message, failure, self._hints, self._source(), line)
 
         if not callable(answer):
-            return report("wrong", "Give `check` the function itself, with no `()` after its name.")
+            message = say("Give `check` the function itself, with no `()` after its name.")
+            return report("wrong", message)
         if reading.is_empty(answer):
-            return report("untouched", _UNTOUCHED)
+            return report("untouched", say(_UNTOUCHED))
         expected = self._expected()
         if errors := [x.error for x in expected if x.error is not None or x.stopped]:
             raise RuntimeError("This exercise's own solution fails.") from errors[0]
         seconds = max([limits.SECONDS, *(_SLOWER * x.seconds for x in expected)])
         outcomes = self._run(answer, seconds, count_loops="loops" in self._without)
         if all(x.is_unwritten for x in outcomes):
-            return report("untouched", _UNTOUCHED)
+            return report("untouched", say(_UNTOUCHED))
         if failure := self._smallest_failure(expected, outcomes):
             message, failure = self._explain(answer, failure, outcomes, seconds)
             return report("wrong", message, failure, failure.actual.line)
         if broken := rules.find_forbidden(answer, self._without, self._cases(), outcomes):
             what, line = broken
-            message = f"The results are right. Now get them without {what}."
+            message = say("The results are right. Now get them without {what}.", what=what)
             return report("wrong", message, line=line)
-        return report("right", f"It passed all {len(outcomes)} checks.")
+        return report("right", say("It passed all {count} checks.", count=len(outcomes)))
 
     def _expected(self) -> list[Outcome]:
         return self._run_quietly(self._solution, math.inf)
 
     def _run(self, function: Any, seconds: float, **options: bool) -> list[Outcome]:
         # The cases are made anew for each function, since it may change their Variables.
-        return running.run(self._observe, function, self._cases(), seconds, **options)
+        outcomes = running.run(self._observe, function, self._cases(), seconds, **options)
+        for outcome in outcomes:
+            outcome.has_no_value = _ends_with_no_value(function, outcome)
+        return outcomes
 
     def _run_quietly(self, function: Any, seconds: float) -> list[Outcome]:
         with warnings.catch_warnings(action="ignore"):
@@ -121,22 +128,24 @@ class Exercise:
         actual = failure.actual
         if actual.stopped:
             return actual.stopped, failure
-        forgot = _ends_with_no_value(answer, actual)
-        forgot = forgot and not _ends_with_no_value(self._solution, failure.expected)
-        for message, wrong in self._mistakes:
-            known = self._run_quietly(wrong, seconds)
+        forgot = actual.has_no_value and not failure.expected.has_no_value
+        for message, known in self._known_mistakes(seconds):
             # A missing `return` can look like a mistake from afar: neither gives a gradient, say.
-            if forgot and not any(_ends_with_no_value(wrong, x) for x in known):
+            if forgot and not any(x.has_no_value for x in known):
                 continue
             pairs = zip(known, outcomes, strict=False)
             if not any(x.stopped or difference(x, y, self._tolerance) for x, y in pairs):
                 return message, failure
         if forgot:  # what `observe` then made of the None is beside the point
-            message = _missing_return("Your function", actual)
+            message = _missing_return(say("Your function"), actual)
             return message, replace(failure, problem=message, actual=Outcome())
         if helpers := _helpers_to_blame(failure):
             return _missing_return(f"`{helpers[-1]}`", actual), failure
         return failure.problem, failure
+
+    def _known_mistakes(self, seconds: float) -> Iterator[tuple[str, list[Outcome]]]:
+        for message, wrong in self._mistakes:
+            yield message, self._run_quietly(wrong, seconds)
 
     def _input_names(self, count: int) -> list[str]:
         _, *observed = inspect.signature(self._observe).parameters.values()
@@ -171,15 +180,20 @@ def _helpers_to_blame(failure: Failure) -> list[str]:
 
 
 def _missing_return(who: str, outcome: Outcome) -> str:
-    advice = " Printing only shows a value, and does not hand it back." * outcome.has_printed
-    return f"{who} ends without a value, so it gives None. Is a `return` missing?{advice}"
+    sentences = [say("{who} ends without a value, so it gives None.", who=who)]
+    sentences.append(say("Is a `return` missing?"))
+    if outcome.has_printed:
+        sentences.append(say("Printing only shows a value, and does not hand it back."))
+    return " ".join(sentences)
 
 
 def _shortened(interrupt: KeyboardInterrupt, answer: Any) -> KeyboardInterrupt:
     """The learner pressed the stop button. Tell them where their code was, and not ours."""
     line = running.line_of(interrupt, reading.Reading(answer))
-    words = "KeyboardInterrupt: you stopped the check" + (f" at {line}" if line else ".")
-    vars(interrupt)["_render_traceback_"] = lambda: [words]  # IPython asks for this
+    words = (
+        say("you stopped the check at {line}", line=line) if line else say("you stopped the check.")
+    )
+    vars(interrupt)["_render_traceback_"] = lambda: [f"KeyboardInterrupt: {words}"]  # for IPython
     return interrupt.with_traceback(without_library(interrupt.__traceback__))
 
 
@@ -190,13 +204,14 @@ def exercise(
     observe: Callable[..., Any] | None = None,
     without: Sequence[str] = (),
     tolerance: float = 1e-4,
+    further: Cases | None = None,
 ) -> Callable[[Any], Exercise]:
     """Decorate a solution, to make an exercise of it.
 
     `cases` returns a list of argument tuples. By default the results of the calls are compared.
     To compare something else, such as a gradient, give `observe(function, *case)`, which may return
     a dictionary of named facts. `without` lists names that the answer may not use, or "loops"
-    to forbid loops over the elements.
+    to forbid loops over the elements. `further` gives more cases, for marking homework.
 
     >>> @mt.course.exercise(lambda: [(mt.ones([2, 3]),)], hints=["Which axis should go?"])
     ... def column_sums(x):
@@ -209,4 +224,5 @@ def exercise(
     # Progress is kept beside the file that defines the exercise. A notebook's cell has no file.
     file = sys._getframe(1).f_globals.get("__file__")
     chapter = Path(file).resolve().parent if file else None
-    return lambda solution: Exercise(solution, cases, hints, observe, without, tolerance, chapter)
+    settings = cases, hints, observe, without, tolerance, chapter, further
+    return lambda solution: Exercise(solution, *settings)

@@ -11,13 +11,25 @@ from pathlib import Path
 from urllib.parse import quote
 
 from minitensor.course import folder, progress, updating
+from minitensor.course.classroom import commands
 from minitensor.explain.installing import command_line, install_command
 from minitensor.viz.drawing.lettering import count
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Do what the command line says."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    is_for_teachers = arguments[:1] in (["assign"], ["mark"], ["handout"])
+    ours, for_jupyter = (arguments, []) if is_for_teachers else _split(arguments)
+    options = _parser().parse_args(ours)
+    if is_for_teachers:
+        commands.run(options)
+    else:
+        _open_course(options, for_jupyter)
+
+
+def _open_course(options: argparse.Namespace, for_jupyter: list[str]) -> None:
     """Find or make the learner's course, and open it in JupyterLab."""
-    options, for_jupyter = _parse(sys.argv[1:] if arguments is None else arguments)
     course = _choose_folder(options)
     try:
         added = folder.copy_missing(course)
@@ -75,9 +87,10 @@ def _bring_up_to_date(course: Path, may_change: bool) -> None:
         print(f"keeps your answers and notes:\n    {_learn(course, '--update')}")
 
 
-def _parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="minitensor", allow_abbrev=False)
-    learn = parser.add_subparsers(dest="command", required=True).add_parser(
+    every = parser.add_subparsers(dest="command", required=True)
+    learn = every.add_parser(
         "learn",
         allow_abbrev=False,  # or `--no-l...` meant for Jupyter could be taken for ours
         usage="minitensor learn [DIR] [--update] [--no-launch] [JUPYTER OPTIONS]",
@@ -89,8 +102,8 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     learn.add_argument("folder", metavar="DIR", nargs="?", help=default)
     learn.add_argument("--update", action="store_true", help="bring in corrections; keep your work")
     learn.add_argument("--no-launch", action="store_true", help="do not start JupyterLab")
-    ours, for_jupyter = _split(arguments)
-    return parser.parse_args(ours), for_jupyter
+    commands.add_to(every)
+    return parser
 
 
 def _split(arguments: list[str]) -> tuple[list[str], list[str]]:

@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, NoReturn
 
+from minitensor.course.words import say
+
 SECONDS = 10.0  # of processor time, for each input
 MEGABYTES = 500
 LINES, CHARACTERS = 100, 10_000  # of output, for the whole check
@@ -47,11 +49,11 @@ class Budget:
         if self.exceeded:
             self.polls_since += 1
         elif self.spent > self._seconds:
-            self.exceeded = "It ran for too long, so it was stopped. Does a loop never end?"
+            self.exceeded = say("It ran for too long, so it was stopped. Does a loop never end?")
         elif _megabytes_in_use() - self._memory > MEGABYTES:
-            self.exceeded = (
-                f"It took more than {MEGABYTES} MB of memory, so it was stopped. "
-                "Does a loop never end?"
+            self.exceeded = say(
+                "It took more than {limit} MB of memory, so it was stopped. Does a loop never end?",
+                limit=MEGABYTES,
             )
 
 
@@ -138,11 +140,14 @@ class Console:
     def _cut(self) -> None:
         if not self._is_cut:
             self._is_cut = True
-            self._say("\n[The rest of your answer's output is not shown.]\n")
+            notice = say("The rest of your answer's output is not shown.")
+            self._say(f"\n[{notice}]\n")
 
 
 def _refuse_input(prompt: Any = "") -> NoReturn:
-    raise Stopped("It called `input`, so it was stopped. Its arguments hold all that it needs.")
+    raise Stopped(
+        say("It called `input`, so it was stopped. Its arguments hold all that it needs.")
+    )
 
 
 @contextlib.contextmanager

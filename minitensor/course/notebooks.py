@@ -22,6 +22,7 @@ BOTH_CHANGED = (
 )
 REMOVED = "> **Kept for you.** An update removed the cell below, but you had changed it."
 WIDGET = "application/vnd.jupyter.widget-view+json"
+KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 # What JupyterLab will hear from the kernel. If the file said less, opening it would change it.
 _LANGUAGE = {
@@ -76,7 +77,8 @@ def learners_copy(lesson: Notebook) -> Notebook:
     """It has no outputs, since they would give every prediction away."""
     # One string, because Jupyter sorts the keys of a dictionary, and the order matters.
     marks = " ".join(f"{name}:{mark}" for name, mark in cell_marks(lesson).items())
-    metadata = {"language_info": _LANGUAGE, "minitensor": {"version": 2, "cells": marks}}
+    ours = lesson["metadata"].get("minitensor", {}) | {"version": 2, "cells": marks}
+    metadata = {"language_info": _LANGUAGE, "minitensor": ours}
     return without_outputs(lesson) | {"metadata": lesson["metadata"] | metadata}
 
 

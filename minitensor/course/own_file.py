@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from minitensor.course import parts
+from minitensor.course.words import say
 from minitensor.state.files import replace_whole
 
 
@@ -27,7 +28,8 @@ class OwnFile:
         except FileNotFoundError:
             return b""
         except OSError as error:
-            raise FileProblem(f"{self.name} cannot be read: {error.strerror}.") from None
+            problem = say("{file} cannot be read: {why}.", file=self.name, why=error.strerror)
+            raise FileProblem(problem) from None
 
     def read(self) -> tuple[parts.Part, ...]:
         """Its parts at this moment."""
@@ -40,9 +42,12 @@ class OwnFile:
         except (SyntaxError, ValueError) as error:
             number = getattr(error, "lineno", None)
             line = "".join(text.split("\n")[number - 1 : number]).strip() if number else ""
-            place = f" in line {number}, `{line}`" if number else ""
+            place = say(" in line {number}, `{line}`", number=number, line=line) if number else ""
             why = getattr(error, "msg", error)
-            raise FileProblem(f"{self.name} has a syntax error{place}: {why}.") from None
+            problem = say(
+                "{file} has a syntax error{place}: {why}.", file=self.name, place=place, why=why
+            )
+            raise FileProblem(problem) from None
 
     def edit(self, change: Callable[[str], str]) -> None:
         """Read, change and write in one go. If nothing changes, the file is not touched."""
@@ -62,11 +67,17 @@ class OwnFile:
             try:
                 replace_whole(self.path, data)
             except OSError as error:
-                raise FileProblem(f"{self.name} cannot be written: {error.strerror}.") from None
+                problem = say(
+                    "{file} cannot be written: {why}.", file=self.name, why=error.strerror
+                )
+                raise FileProblem(problem) from None
 
     def _decode(self, content: bytes) -> str:
         try:
             return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeDecodeError:
-            advice = "Save it again from your editor, with the encoding UTF-8."
-            raise FileProblem(f"{self.name} is not in UTF-8. {advice}") from None
+            problem = say(
+                "{file} is not in UTF-8. Save it again from your editor, with the encoding UTF-8.",
+                file=self.name,
+            )
+            raise FileProblem(problem) from None

@@ -19,7 +19,7 @@ from minitensor.course.notebooks import fingerprint
 
 GIVEN, OURS, TO_WRITE = "given", "ours, until you write it", "yours to write"
 _LABEL = re.compile(rf"# ({GIVEN}|{OURS}|{TO_WRITE}) \[([0-9a-f]+)\]\s*")
-_DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,7 @@ class Part:
     @functools.cached_property
     def uses(self) -> list[str]:
         """The global names that it reads."""
-        loads = ("LOAD_GLOBAL", "LOAD_NAME")
-        return list(dict.fromkeys(x.argval for x in _steps(self.code) if x.opname in loads))
+        return global_names(self.code)
 
     @property
     def imports(self) -> set[str]:
@@ -89,6 +88,12 @@ class Part:
         return "\n".join(lines)
 
 
+def global_names(code: CodeType) -> list[str]:
+    """The global names that some code reads, in its functions too."""
+    loads = ("LOAD_GLOBAL", "LOAD_NAME")
+    return list(dict.fromkeys(x.argval for x in _steps(code) if x.opname in loads))
+
+
 def _steps(code: CodeType) -> Iterator[dis.Instruction]:
     yield from dis.get_instructions(code)
     for inner in code.co_consts:
@@ -96,9 +101,9 @@ def _steps(code: CodeType) -> Iterator[dis.Instruction]:
             yield from _steps(inner)
 
 
-def _functions(node: ast.stmt) -> list[ast.FunctionDef]:
+def _functions(node: ast.stmt) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
     members = node.body if isinstance(node, ast.ClassDef) else [node]
-    return [x for x in members if isinstance(x, ast.FunctionDef)]
+    return [x for x in members if isinstance(x, ast.FunctionDef | ast.AsyncFunctionDef)]
 
 
 def _does_nothing(line: ast.stmt) -> bool:

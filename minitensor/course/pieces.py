@@ -20,11 +20,12 @@ from typing import TYPE_CHECKING, Any
 from minitensor.core.context import context
 from minitensor.course import demands, limits, parts, running
 from minitensor.course.checking import Cases, Exercise
-from minitensor.course.comparing import Outcome
+from minitensor.course.comparing import Outcome, difference
 from minitensor.course.notebooks import fingerprint
 from minitensor.course.own_file import FileProblem
 from minitensor.course.parts import Part
 from minitensor.course.reports import Failure, Report
+from minitensor.course.words import in_english, say
 from minitensor.explain.callers import Line
 
 if TYPE_CHECKING:
@@ -92,24 +93,31 @@ class Piece(Exercise):
         try:
             own = file.read()
         except FileProblem as problem:
-            return super().check(answer)._noting(f"{problem} Fix that, and run this cell again.")
+            advice = say("Fix that, and run this cell again.")
+            return super().check(answer)._noting(f"{problem} {advice}")
         theirs, report = parts.own(own, self._name), super().check(answer)
         if theirs is None:
             return report._noting(self._save(answer, replace)) if report.passed else report
         if report._status == "wrong":
-            return report._noting(f"This is about the cell. Your version in {file.name} stays.")
+            note = say("This is about the cell. Your version in {file} stays.", file=file.name)
+            return report._noting(note)
         in_file = self._with_helpers(theirs, own)
         if not report.passed:
-            lead = f"This is about your version in {file.name}, and not about the cell."
+            lead = say(
+                "This is about your version in {file}, and not about the cell.", file=file.name
+            )
             return super().check(in_file)._leading(lead)
         needed = self._from_cell(answer)
         if {x.text for x in needed} == {x.text for x in in_file}:
-            return super().check(in_file)._noting(f"It is in {file.name}.")
+            return super().check(in_file)._noting(say("It is in {file}.", file=file.name))
         if replace == (code := self._code(file.content(), needed)):
             return report._noting(self._save(answer, replace))
-        lead = f"The cell's answer is right. But {file.name} has another version of yours, which "
-        lead += f"stays, and the verdict below is about that one. {self._how_to_replace(code)}"
-        return super().check(in_file)._leading(lead)
+        lead = say(
+            "The cell's answer is right. But {file} has another version of yours, which stays, "
+            "and the verdict below is about that one.",
+            file=file.name,
+        )
+        return super().check(in_file)._leading(f"{lead} {self._how_to_replace(code)}")
 
     def _code(self, content: bytes, needed: Sequence[Part]) -> str:
         """It fits one answer and one state of the file. So, left in a cell, it never acts again."""
@@ -117,9 +125,10 @@ class Piece(Exercise):
 
     def _how_to_replace(self, code: str) -> str:
         call = f'exercises.{self._name}.check({self._name}, replace="{code}")'
-        return (
-            f"To put the cell's version in its place, make the cell's last line `{call}` and run "
-            "it. The old version then stays in the file, as a comment."
+        return say(
+            "To put the cell's version in its place, make the cell's last line `{call}` and run "
+            "it. The old version then stays in the file, as a comment.",
+            call=call,
         )
 
     def accepts(self, part: Part, own: Sequence[Part]) -> bool:
@@ -165,14 +174,14 @@ class Piece(Exercise):
             if outcomes[-1].stopped:
                 return outcomes[-1].stopped, outcomes[-1].line
             if line := demands.growing_loop(outcomes):
-                return f"The values are right. {message}", line
+                return f"{say('The values are right.')} {message}", line
         for outcome in run(demands.in_float32(self._cases())) if self._float32_advice else ():
             if outcome.error or outcome.stopped:
-                why = outcome.stopped or f"It raised {outcome.error!r}."
-                return f"It is right for float64, but not for float32. {why}", outcome.line
+                why = outcome.stopped or say("It raised {error}.", error=repr(outcome.error))
+                return f"{say('It is right for float64, but not for float32.')} {why}", outcome.line
             if what := demands.widened(outcome.value):
-                words = f"The values are right. But from float32 inputs, we got float64 for {what}."
-                return f"{words} {self._float32_advice}", None
+                words = say("But from float32 inputs, we got float64 for {what}.", what=what)
+                return f"{say('The values are right.')} {words} {self._float32_advice}", None
         return None
 
     def _explain(
@@ -180,7 +189,9 @@ class Piece(Exercise):
     ) -> tuple[str, Failure]:
         message, shown = super()._explain(answer, failure, outcomes, seconds)
         if message == failure.problem:
-            seen = f"{failure.problem} {failure.actual.error or ''}"
+            with in_english():
+                problem = difference(failure.expected, failure.actual, failure.tolerance)
+            seen = f"{failure.actual.stopped or problem} {failure.actual.error or ''}"
             message = next((x for sign, x in self._symptoms if re.search(sign, seen)), message)
         return message, shown
 
@@ -197,17 +208,22 @@ class Piece(Exercise):
     def _place(self, needed: Sequence[Part]) -> Any:
         """Run the reference with these parts for our version, and return the piece."""
         if any("minitensor" in part.imports for part in needed):
-            raise _Refused("Your file is to work without minitensor, so do not import it there.")
+            raise _Refused(
+                say("Your file is to work without minitensor, so do not import it there.")
+            )
         module = ModuleType("yours")
         for ours in self._project.reference.values():
             for part in needed if ours is self._ours else [ours]:
                 try:
                     exec(part.code, vars(module))
                 except Exception as error:
-                    raise _Refused(f"Defining `{part.names[0]}` raised {error!r}.") from None
+                    why = say(
+                        "Defining `{name}` raised {error!r}.", name=part.names[0], error=error
+                    )
+                    raise _Refused(why) from None
         piece = vars(module)[self._name]
         if not (inspect.isfunction(piece) or inspect.isclass(piece)):
-            raise _Refused(f"Write `{self._name}` with `def` or `class`.")
+            raise _Refused(say("Write `{name}` with `def` or `class`.", name=self._name))
         setattr(piece, _HOME, module)
         return piece
 
@@ -226,7 +242,8 @@ class Piece(Exercise):
         part = parts.find(cell, self._name)
         if not (function and part and part.is_definition and answer.__name__ == self._name):
             kind = "class" if isinstance(self._ours.node, ast.ClassDef) else "def"
-            raise _Refused(f"Write it in the cell, beginning with `{kind} {self._name}`.")
+            start = f"{kind} {self._name}"
+            raise _Refused(say("Write it in the cell, beginning with `{start}`.", start=start))
         try:
             in_file = self._extras(self._project.file.read())
         except FileProblem:
@@ -235,18 +252,22 @@ class Piece(Exercise):
         known = {*self._project.reference, *vars(builtins), *(n for x in needed for n in x.names)}
         for name in [name for x in needed for name in x.uses]:
             if name not in known and name in function.__globals__:
-                raise _Refused(
-                    f"`{name}` is a name of this notebook, which your file will not have. Use "
+                why = say(
+                    "`{name}` is a name of this notebook, which your file will not have. Use "
                     "the file's own names, with no `my.` before them, or define a helper in "
-                    "this cell."
+                    "this cell.",
+                    name=name,
                 )
+                raise _Refused(why)
         for helper in parts.helpers(part, cell):
             ours = self._project.reference.get(name := helper.names[0])
             if ours and ours.text != helper.text and not _is_borrowed(helper):
-                raise _Refused(
-                    f"`{name}` is a part of the framework, so this cell cannot define it too. "
-                    "Give your helper another name."
+                why = say(
+                    "`{name}` is a part of the framework, so this cell cannot define it too. "
+                    "Give your helper another name.",
+                    name=name,
                 )
+                raise _Refused(why)
         return needed
 
     def _save(self, answer: Any, replace: str) -> str:
@@ -262,7 +283,11 @@ class Piece(Exercise):
             own = file.split(text)
             present = parts.find(own, self._name)
             if present is None or not (present.label or replace == code):
-                begun = f"You have begun another `{self._name}` in {file.name}, which stays."
+                begun = say(
+                    "You have begun another `{name}` in {file}, which stays.",
+                    name=self._name,
+                    file=file.name,
+                )
                 raise FileProblem(f"{begun} {self._how_to_replace(code)}")
             new = []
             for helper in needed[:-1]:
@@ -270,21 +295,25 @@ class Piece(Exercise):
                 if not all(rivals):
                     new.append(helper)
                 if not helper.is_import and any(x and x.text != helper.text for x in rivals):
-                    name = helper.names[0]
-                    raise FileProblem(f"{file.name} has another `{name}`. Rename one of the two.")
+                    clash = say(
+                        "{file} has another `{name}`.", file=file.name, name=helper.names[0]
+                    )
+                    raise FileProblem(f"{clash} {say('Rename one of the two.')}")
             written = "\n\n\n".join(x.text for x in [*new, needed[-1]])
             if present.label:
                 return parts.replace(text, present, written)
-            remark = " Your earlier version is above it, as a comment."
+            remark = " " + say("Your earlier version is above it, as a comment.")
             return parts.supersede(text, present, written)
 
         try:
             file.edit(with_answer)
         except FileProblem as problem:
-            return f"It is not saved. {problem}"
+            return f"{say('It is not saved.')} {problem}"
         if file.path is None:
-            return "These are the course's originals, so no file is kept. Use `minitensor learn`."
-        return f"It is now in {file.name}.{remark}"
+            return say(
+                "These are the course's originals, so no file is kept. Use `minitensor learn`."
+            )
+        return say("It is now in {file}.", file=file.name) + remark
 
 
 class _Parts(list[Part]):

@@ -10,15 +10,20 @@ import itertools
 import json
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from minitensor.course.folder import lesson_files, shipped_lessons
+from minitensor.course.words import say, translated
 from minitensor.viz.drawing import svg
 from minitensor.viz.view import missing_packages
 
-_FACTS = re.compile(r"# (?P<title>.+)\n\n\*(?P<minutes>\d+) minutes\.(?P<needs>.*)\*")
+CHECK = re.compile(r"\bexercises\.(\w+)\.check\(")
+_TITLE = re.compile(r"\s*# +(.+)")
+# Under the title, in any language: *25 minutes. Read first: [Slices](1_slices.ipynb).*
+_OPENING = re.compile(r"\s*# .+\n\s*[*_][^\d\n]{0,8}(\d+) ?[^\W\d]+[.。](.*)[*_]")
 
 
 class Lesson(NamedTuple):
@@ -27,21 +32,31 @@ class Lesson(NamedTuple):
     minutes: int
     needs: list[str]  # the numbers of other lessons, such as "2.1"
     exercises: list[str]
+    needs_computer: bool = False  # whether it is too much for a Python in a browser
 
 
 def read_lesson(folder: Path, path: Path) -> Lesson | None:
-    """A lesson opens with its title, and under that its minutes. Other notebooks give None."""
+    """A lesson opens with its title, and says how many minutes it takes. Others give None."""
     try:
-        cells = json.loads((folder / path).read_text("utf-8"))["cells"]
-        sources = ["".join(cell["source"]) for cell in cells]
-    except (OSError, ValueError, KeyError, TypeError):
+        notebook = json.loads((folder / path).read_text("utf-8-sig"))
+        sources = ["".join(cell["source"]) for cell in notebook["cells"]]
+        # Where a teacher has changed the opening line, the index says what the reader sees.
+        facts = notebook.get("metadata", {}).get("minitensor", {}) | _facts_in(sources[0])
+        minutes, links = int(facts["minutes"]), facts.get("read_first", [])
+        needs = [number_of(Path(os.path.normpath(path.parent / link))) for link in links]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
-    if not sources or not (facts := _FACTS.match(sources[0])):
+    if not (title := _TITLE.match(sources[0])):
         return None
-    links = re.findall(r"\]\(([^)]+\.ipynb)\)", facts["needs"])
-    needs = [number_of(Path(os.path.normpath(path.parent / link))) for link in links]
-    names = re.findall(r"\bexercises\.(\w+)\.check\(", "\n".join(sources))
-    return Lesson(path, facts["title"], int(facts["minutes"]), needs, list(dict.fromkeys(names)))
+    names = list(dict.fromkeys(CHECK.findall("\n".join(sources))))
+    return Lesson(path, title[1].strip(), minutes, needs, names, bool(facts.get("needs_computer")))
+
+
+def _facts_in(opening: str) -> dict[str, Any]:
+    if not (found := _OPENING.match(opening)):
+        return {}
+    links = re.findall(r"\]\(([^)]+\.ipynb)\)", found[2])
+    return {"minutes": int(found[1])} | ({"read_first": links} if links else {})
 
 
 def number_of(path: Path) -> str:
@@ -85,21 +100,26 @@ class Overview:
 
     def __repr__(self) -> str:
         solved = [is_solved for lesson in self._lessons for is_solved in self._solved(lesson)]
-        return f"You have solved {sum(solved)} of {len(solved)} exercises."
+        return say(
+            "You have solved {solved} of {total} exercises.", solved=sum(solved), total=len(solved)
+        )
 
     def _html(self, with_progress: bool) -> str:
-        titles = ["", "Lesson", "Minutes", "Read first", *["Exercises solved"] * with_progress]
+        titles = ["", say("Lesson"), say("Minutes"), say("Read first")]
+        titles += [say("Exercises solved")] * with_progress
         rows = [_row("th", titles)]
         for chapter, lessons in itertools.groupby(self._lessons, lambda x: x.path.parent):
-            name = svg.tag("b", svg.escape(chapter_name(chapter)))
+            name = svg.tag("b", svg.escape(translated(chapter_name(chapter))))
             rows.append(_row("td", ["", name, *[""] * (len(titles) - 2)]))
             rows += [_row("td", self._cells(lesson)[: len(titles)]) for lesson in lessons]
-        heading = repr(self) if with_progress else "Run this cell to see what you have solved."
+        heading = repr(self) if with_progress else say("Run this cell to see what you have solved.")
         parts = svg.tag("p", svg.tag("b", heading)) + svg.tag("table", "".join(rows))
         return svg.tag("div", parts, class_=svg.NO_MATH)
 
     def _cells(self, lesson: Lesson) -> list[str]:
         link = svg.tag("a", svg.escape(lesson.title), href=quote(lesson.path.as_posix()))
+        if lesson.needs_computer and sys.platform == "emscripten":
+            link += f" ({say('needs a real computer')})"
         marks = "".join("●" if is_solved else "○" for is_solved in self._solved(lesson))
         return [number_of(lesson.path), link, str(lesson.minutes), ", ".join(lesson.needs), marks]
 
@@ -123,11 +143,16 @@ def chapter_name(chapter: Path) -> str:
     return words.replace("Gpt2", "GPT-2") or chapter.name
 
 
-def overview(folder: str | os.PathLike[str] = ".") -> Overview:
-    """List the lessons in a course folder, with their times and the exercises that are solved."""
+def course_at(folder: str | os.PathLike[str]) -> Path:
+    """The folder that a learner has named, if it has lessons."""
     home = Path(folder).expanduser()
     if not any(home.glob("[0-9]*/*.ipynb")):
         raise FileNotFoundError(
             f"There are no lessons in {home.resolve()}. Give the folder that holds index.ipynb."
         )
-    return Overview(home)
+    return home
+
+
+def overview(folder: str | os.PathLike[str] = ".") -> Overview:
+    """List the lessons in a course folder, with their times and the exercises that are solved."""
+    return Overview(course_at(folder))

@@ -1,7 +1,7 @@
-"""A project: one file of the learner's own, which grows over a chapter. See docs/projects.md.
+"""A project: one file of the learner's own, which grows over a chapter.
 
 The finished file is the *reference*. Its stages are lessons. Some of its parts are *pieces*, which
-the learner writes, and the others are given.
+the learner writes, and the others are given. See docs/learner/projects.md.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from minitensor.course.parts import Part
 from minitensor.course.pieces import Piece
 from minitensor.course.reviews import Entry, Review
 from minitensor.course.running import REFERENCE
+from minitensor.course.words import say
 from minitensor.viz.view import View
 from minitensor.viz.views.listings import SourceView
 
@@ -88,7 +89,7 @@ class Project:
         try:
             self.file.read()
         except FileProblem as problem:
-            advice = "Your work is still in the file. Fix that, and run this cell again."
+            advice = say("Your work is still in the file. Fix that, and run this cell again.")
             return Review(self.file.name, [], stage, f"{problem} {advice}")
         self._grow(stage, stage)
         own, rows = self._read(), []
@@ -156,10 +157,12 @@ class Project:
         ]
         if not changed:
             return ""
-        return (
-            f"In {self.file.name}, you have changed what was given: {', '.join(changed)}. The "
-            "lessons use your version, and no check looks at it. To get ours back, delete yours "
-            "from the file, save it, and run this cell again."
+        return say(
+            "In {file}, you have changed what was given: {names}. The lessons use your version, "
+            "and no check looks at it. To get ours back, delete yours from the file, save it, and "
+            "run this cell again.",
+            file=self.file.name,
+            names=", ".join(changed),
         )
 
     def _heading(self, name: str) -> re.Match[str]:
@@ -169,13 +172,13 @@ class Project:
         try:
             self.file.edit(lambda text: self.grown(text, stage, finished))
         except FileProblem as problem:
-            print(f"{problem} It is left as it is.")
+            print(problem, say("It is left as it is."))
 
     def _read(self) -> Sequence[Part]:
         try:
             return self.file.read()
         except FileProblem as problem:
-            print(f"{problem} Until that is fixed, the lesson runs on our framework.")
+            print(problem, say("Until that is fixed, the lesson runs on our framework."))
             return ()
 
     def _working(self, stage: int) -> list[Part]:
@@ -199,7 +202,10 @@ class Project:
         if theirs and self._pieces[name].accepts(theirs, own):
             return theirs
         if theirs:
-            print(f"`{name}` in {self.file.name} is not right yet, so ours stands in.")
+            file = self.file.name
+            print(
+                say("`{name}` in {file} is not right yet, so ours stands in.", name=name, file=file)
+            )
         return self.reference[name]
 
 
@@ -243,8 +249,9 @@ class _Live:
             try:
                 exec(part.code, vars(self._module))
             except Exception as error:
-                place = f"Line {part.node.lineno} of {self._project.file.name}"
-                print(f"{place} raised {error!r}. The lesson goes on without it.")
+                place = {"number": part.node.lineno, "file": self._project.file.name}
+                raised = say("Line {number} of {file} raised {error!r}.", error=error, **place)
+                print(raised, say("The lesson goes on without it."))
                 if name in self._project.reference:
                     exec(self._project.reference[name].code, vars(self._module))
             if isinstance(vars(self._module).get(name), type) and part.is_definition:

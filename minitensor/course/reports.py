@@ -9,15 +9,16 @@ from typing import Any
 
 from minitensor.core.floats import quietly
 from minitensor.course.comparing import Outcome, compare, has_elements, mismatches
+from minitensor.course.words import later, say
 from minitensor.explain.callers import Line
 from minitensor.viz.drawing import grids, lettering, svg
 from minitensor.viz.drawing.table import Index, Table
 from minitensor.viz.view import Drawing, as_image, missing_packages
 
 _LOOKS = {
-    "untouched": ("○", "not started", svg.GREY),
-    "wrong": ("✗", "not yet", svg.ORANGE),
-    "right": ("✓", "correct", svg.GREEN),
+    "untouched": ("○", later("not started"), svg.GREY),
+    "wrong": ("✗", later("not yet"), svg.ORANGE),
+    "right": ("✓", later("correct"), svg.GREEN),
 }
 
 
@@ -68,15 +69,18 @@ class Report:
     def __bool__(self) -> bool:
         return self.passed
 
+    def _verdict(self, name: str) -> str:
+        return say("{name}: {verdict}.", name=name, verdict=say(_LOOKS[self._status][1]))
+
     def __repr__(self) -> str:
-        verdict = f"{self._name}: {_LOOKS[self._status][1]}. {self._message}"
+        verdict = f"{self._verdict(self._name)} {self._message}"
         return "\n".join(
             filter(None, [self._lead, verdict, self._problem, self._error, self._note])
         )
 
     def _repr_html_(self) -> str:
-        mark, verdict, color = _LOOKS[self._status]
-        heading = svg.tag("b", prose(f"{mark} `{self._name}`: {verdict}."))
+        mark, _, color = _LOOKS[self._status]
+        heading = svg.tag("b", prose(f"{mark} {self._verdict(f'`{self._name}`')}"))
         parts = [svg.tag("p", f"{heading} {prose(self._message)}", style="margin: 0 0 4px 0")]
         if self._lead:
             parts.insert(0, svg.tag("p", prose(self._lead), style="margin: 0 0 4px 0"))
@@ -85,10 +89,11 @@ class Report:
         if self._note:
             parts.append(svg.tag("p", prose(self._note), style="margin: 0 0 4px 0"))
         parts += [_listing(self._error) if self._error else "", self._picture]
-        if not self.passed:
-            parts += [_folded(f"Hint {i}", prose(hint)) for i, hint in enumerate(self._hints, 1)]
-        title = "Our solution" if self.passed else "Solution"
-        parts.append(_folded(title, _listing(self._solution)))
+        for number, hint in enumerate([] if self.passed else self._hints, 1):
+            parts.append(_folded(say("Hint {number}", number=number), prose(hint)))
+        if self._solution:  # homework has none
+            title = say("Our solution") if self.passed else say("Solution")
+            parts.append(_folded(title, _listing(self._solution)))
         style = f"border-left: 4px solid {color}; padding: 4px 12px"
         return svg.tag("div", "".join(parts), style=style, class_=svg.NO_MATH)
 
@@ -107,7 +112,7 @@ def _folded(title: str, markup: str) -> str:
 
 
 def _describe(error: BaseException | None, line: Line | None) -> str:
-    place = [f"At {line}"] if line else []
+    place = [say("At {line}", line=line)] if line else []
     words = [] if error is None else [f"{type(error).__name__}: {str(error)[:2000]}"]
     return "\n".join(place + words)
 
@@ -117,12 +122,12 @@ def _draw(failure: Failure) -> Drawing:
     inputs = [_value(name, value) for name, value in failure.inputs.items()]
     expected, actual = failure.expected.value, failure.actual.value
     what, expected, actual = _failing_part(expected, actual, failure.tolerance)
-    results = [_value(f"expected{what}", expected)]
+    results = [_value(say("expected") + what, expected)]
     if failure.actual.error is None and not failure.actual.stopped:
-        results.append(_value("yours", actual, _marks(expected, actual, failure.tolerance)))
-    title = svg.text("The smallest input that fails:", size=12, faint=True)
+        results.append(_value(say("yours"), actual, _marks(expected, actual, failure.tolerance)))
+    title = svg.text(say("The smallest input that fails:"), size=12, faint=True)
     boxes = [title, svg.wrap(inputs, 28)] if inputs else []
-    description = f"The failing input, the expected result and yours. {failure.problem}"
+    description = f"{say('The failing input, the expected result and yours.')} {failure.problem}"
     return Drawing(svg.column([*boxes, svg.wrap(results, 28)], 10), description)
 
 
@@ -136,7 +141,7 @@ def _failing_part(expected: Any, actual: Any, tolerance: float) -> tuple[str, An
     for key in keys:
         if compare(expected[key], actual[key], "it", tolerance):
             inner, expected, actual = _failing_part(expected[key], actual[key], tolerance)
-            name = f"item {key}" if isinstance(key, int) else key
+            name = say("item {index}", index=key) if isinstance(key, int) else key
             return f", {name}{inner}", expected, actual
     return "", expected, actual
 
@@ -160,7 +165,8 @@ def _value(name: str, value: Any, marks: Table | None = None) -> svg.Box:
         items = list(value.items() if isinstance(value, Mapping) else enumerate(value))
         return svg.wrap([_value(f"{name}[{key!r}]", item) for key, item in items[:8]], 28)
     if not has_elements(value):
-        words = f"the function {value.__name__}" if hasattr(value, "__code__") else repr(value)
+        is_function = hasattr(value, "__code__")
+        words = say("the function {name}", name=value.__name__) if is_function else repr(value)
         words = "\n".join(lettering.shorten(words, 400).split("\n")[:12])
         return svg.column([svg.code(name, bold=True), svg.paragraph(words, 360, mono=True)], 4)
     table = Table.of(value)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from minitensor.course.parts import Part
 from minitensor.course.reports import prose
+from minitensor.course.words import say
 from minitensor.viz.drawing import svg
 
 _CHIP = "padding: 0 6px; margin: 2px; display: inline-block; font-family: monospace"
@@ -26,10 +27,10 @@ class Entry(NamedTuple):
     def look(self) -> tuple[str, str, str]:
         """A mark, its meaning and its colour."""
         if self.is_right:
-            return "●", "yours", svg.GREEN
+            return "●", say("yours"), svg.GREEN
         if self.theirs:
-            return "✗", "yours, but not right yet, so the lessons use ours", svg.ORANGE
-        return "○", "ours, until you write it", svg.GREY
+            return "✗", say("yours, but not right yet, so the lessons use ours"), svg.ORANGE
+        return "○", say("ours, until you write it"), svg.GREY
 
 
 class Review:
@@ -46,15 +47,19 @@ class Review:
     def _summary(self) -> str:
         right = sum(entry.is_right for entry in self._entries)
         wrong = ", ".join(x.name for x in self._entries if x.theirs and not x.is_right)
-        count = f"{self._file}: you wrote {right} of its {len(self._entries)} pieces so far."
-        return f"{count} Not counted, since not right yet: {wrong}." if wrong else count
+        facts = {"file": self._file, "right": right, "total": len(self._entries)}
+        count = say("{file}: you wrote {right} of its {total} pieces so far.", **facts)
+        rest = say("Not counted, since not right yet: {names}.", names=wrong)
+        return f"{count} {rest}" if wrong else count
 
     def __repr__(self) -> str:
         if not self._entries:
             return self._warning
         lines = [f"{x.look[0]} {x.name}: {x.look[1]}" for x in self._latest]
         if self._skipped:
-            lines.append(f"○ ours, from earlier lessons: {', '.join(self._skipped)}")
+            lines.append(
+                "○ " + say("ours, from earlier lessons: {names}", names=", ".join(self._skipped))
+            )
         return "\n".join(filter(None, [self._warning, self._summary(), *lines]))
 
     def _repr_html_(self) -> str:
@@ -79,7 +84,7 @@ def _chip(entry: Entry) -> str:
 
 def _both(entry: Entry) -> str:
     """Ours stays folded until they have a right version, since it is the solution."""
-    versions = [("Yours", entry.theirs)] * bool(entry.theirs) + [("Ours", entry.ours)]
+    versions = [(say("Yours"), entry.theirs)] * bool(entry.theirs) + [(say("Ours"), entry.ours)]
     columns = [
         svg.tag(
             "div",
@@ -89,7 +94,7 @@ def _both(entry: Entry) -> str:
         for whose, part in versions
         if part
     ]
-    words = "yours beside ours" if entry.theirs else "ours (this is the solution)"
+    words = say("yours beside ours") if entry.theirs else say("ours (this is the solution)")
     title = svg.tag("code", svg.escape(entry.name)) + f": {words}"
     summary = svg.tag("summary", title, style="cursor: pointer")
     body = svg.tag("div", "".join(columns), style="display: flex; flex-wrap: wrap; gap: 0 16px")

@@ -12,6 +12,7 @@ from typing import Any
 from minitensor.core import nest
 from minitensor.course.comparing import Outcome, has_elements
 from minitensor.course.reading import Reading
+from minitensor.course.words import say
 from minitensor.explain.callers import Line
 from minitensor.viz.drawing.table import Table
 
@@ -28,9 +29,9 @@ def find_forbidden(
         if name in without and name != "loops":
             return f"`{name}`", line
         if name in _IMPLICIT_LOOPS and "loops" in without:
-            return "a loop", line
+            return say("a loop"), line
     if "loops" in without and (line := _loop_over_elements(cases, outcomes)):
-        return "a loop", line
+        return say("a loop"), line
     return None
 
 

@@ -22,10 +22,11 @@ from minitensor.core.context import context
 from minitensor.course import reading
 from minitensor.course.comparing import Outcome
 from minitensor.course.limits import Budget, Console, Stopped, release_memory
+from minitensor.course.words import later, say
 from minitensor.explain.callers import Line
 from minitensor.graph.autograph.calls import is_rewriting_of
 
-_EXITED = "It called `exit`, which would end Python itself. To end a function, use `return`."
+_EXITED = later("It called `exit`, which would end Python itself. To end a function, use `return`.")
 REFERENCE = "the course's own"  # the file name of our parts, among which a learner's piece runs
 _LIBRARIES = ("minitensor", "numpy")
 # This is all there is to `while True: pass`, and Python 3.11 reports no line for it.
@@ -103,7 +104,7 @@ class _Watch:
         except BaseException as error:
             outcome.line = outcome.line or line_of(error, self.own)
             if isinstance(error, Stopped | SystemExit):
-                outcome.stopped = str(error) if isinstance(error, Stopped) else _EXITED
+                outcome.stopped = str(error) if isinstance(error, Stopped) else say(_EXITED)
             else:
                 outcome.error = error.with_traceback(None)  # for a traceback holds frames
         self.budget.poll(None)

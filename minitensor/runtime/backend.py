@@ -12,7 +12,7 @@ import numpy as np
 
 from minitensor.core import Array, Op
 from minitensor.core.context import context
-from minitensor.core.errors import UnimplementedError
+from minitensor.explain.callers import teach
 from minitensor.kernels import numba_is_installed
 from minitensor.runtime.eager import Wrapper
 
@@ -22,7 +22,8 @@ def backend(name: str) -> Iterator[Counter[str]]:
     """Run the ops of a `with` block on "numpy", on "numba", or as the default "auto" chooses.
 
     Only some ops have a numba kernel, and only for float32; the rest always use NumPy. The block
-    gets a `Counter` of the kernels that really ran in it.
+    gets a `Counter` of the kernels that really ran in it. Without numba, as in a browser, "numba"
+    gives a warning and runs on NumPy.
 
     >>> with mt.backend("numpy") as kernels:
     ...     probabilities = mt.nn.softmax([1.0, 2.0])
@@ -32,9 +33,8 @@ def backend(name: str) -> Iterator[Counter[str]]:
     if name not in ("auto", "numpy", "numba"):
         raise ValueError(f'The back end is "numpy", "numba" or "auto", not {name!r}.')
     if name == "numba" and not numba_is_installed():
-        raise UnimplementedError(
-            'numba is not installed. Install it, or use mt.backend("auto"), which works without.'
-        )
+        teach("There is no numba here, so these ops run on NumPy, and no kernel is counted.")
+        name = "auto"
     outer, calls = context.kernel_calls, Counter[str]()
     try:
         sizes = AtAnySize.switched_on() if name == "numba" else nullcontext()

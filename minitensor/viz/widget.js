@@ -185,7 +185,7 @@ function initialize({ model }) {
 
 // JupyterLab has taught the still's links to open a notebook in a tab, and knows nothing of ours.
 function followLink(event, still) {
-  const link = event.target.closest(".mt-view a");
+  const link = event.target.closest(".mt-view a:not([download])");
   if (!link) return;
   event.preventDefault();
   [...still.querySelectorAll("a")].find((twin) => twin.text === link.text)?.click();

@@ -78,12 +78,11 @@ sys.modules["numba"] = None
 import minitensor as mt
 print(float(mt.nn.softmax(mt.ones([100_000, 2]))[0, 0]))
 print(float(mt.function(mt.square, jit_compile=True)(mt.constant(3.0))))
-try:
-    mt.backend("numba").__enter__()
-except mt.errors.UnimplementedError as error:
-    print(error)
+import warnings
+with warnings.catch_warnings(record=True) as caught, mt.backend("numba") as kernels:
+    print(float(mt.nn.softmax([1.0, 1.0])[0]), dict(kernels), caught[0].filename, caught[0].message)
 """
-    assert run(program).startswith("0.5\n9.0\nnumba is not installed")
+    assert run(program).startswith("0.5\n9.0\n0.5 {} <string> There is no numba here")
 
 
 def test_a_second_process_loads_the_kernel_from_disk(tmp_path):
