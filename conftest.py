@@ -1,6 +1,7 @@
 """Settings shared by the unit tests and the doctests."""
 
 import os
+from importlib.util import find_spec
 from pathlib import PurePath
 
 import numpy as np
@@ -31,6 +32,13 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("NUMBA_NUM_THREADS", "1")
 
 CHAPTER_WITH_A_MODEL = "15_gpt2"
+
+# CI must have the extras. Elsewhere, the tests that need one are left out.
+collect_ignore_glob = []
+if not (os.environ.get("MINITENSOR_REQUIRE_EXTRAS") or find_spec("nbgrader")):
+    collect_ignore_glob += ["tests/classroom/test_*ing.py", "minitensor/course/classroom/*"]
+if not (os.environ.get("MINITENSOR_REQUIRE_EXTRAS") or find_spec("jupyterlite_core")):
+    collect_ignore_glob += ["tests/site/*"]
 
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups

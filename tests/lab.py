@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +13,9 @@ from pathlib import Path
 import nbformat
 
 CHECKOUT = Path(__file__).parents[1]
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
 NOTEBOOK = "jupyterapp.shell.currentWidget"
 PLAIN_LAB = (sys.executable, "-m", "jupyterlab", "--allow-root")
 CLASSIC_NOTEBOOK = (sys.executable, "-m", "notebook", "--allow-root")

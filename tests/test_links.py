@@ -83,8 +83,9 @@ def test_links_resolve(path):
 
 
 def test_the_readme_leads_to_every_page():
-    pages = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/*.md")}
-    assert pages - set(read(ROOT / "README.md").links) == set()
+    pages = {path.relative_to(ROOT / "docs").as_posix() for path in ROOT.glob("docs/**/*.md")}
+    assert pages - set(read(ROOT / "docs/README.md").links) == {"README.md"}
+    assert "docs/README.md" in read(ROOT / "README.md").links
 
 
 def test_broken_links_are_found(tmp_path):

@@ -31,11 +31,15 @@ def pack(course: Path) -> bytes:
         raise ValueError(
             say("There are over {limit} MB of files. Remove the largest first.", limit=MEGABYTES)
         )
+    contents = {file.relative_to(course): _for_any_computer(file) for file in files}
+    for file in folder.lesson_files():  # the site has no receipts, and an update needs them
+        text = folder.shipped_text(file) if file.suffix != ".ipynb" else None
+        if text is not None and contents.get(file) == text.encode():
+            contents[folder.receipt(Path(), text)] = b""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for file in files:
-            name = Path(folder.DEFAULT_NAME, file.relative_to(course)).as_posix()
-            archive.writestr(name, _for_any_computer(file))
+        for file, content in contents.items():
+            archive.writestr(Path(folder.DEFAULT_NAME, file).as_posix(), content)
     return buffer.getvalue()
 
 

@@ -78,8 +78,8 @@ def lessons_in(folder: Path) -> list[Lesson]:
     found: dict[tuple[Path, str], Lesson] = {}
     for path in sorted(paths, key=lambda path: (path not in shipped, path)):
         # A teacher may have added an exercise, and a learner may have deleted the opening.
-        original = read_lesson(shipped_lessons(), path) if path in shipped else None
-        if lesson := read_lesson(folder, path) or original:
+        lesson = read_lesson(folder, path)
+        if lesson := lesson or (read_lesson(shipped_lessons(), path) if path in shipped else None):
             found.setdefault((path.parent, lesson.title), lesson)
     return sorted(found.values(), key=lambda lesson: lesson.path)
 
@@ -94,34 +94,34 @@ class Overview:
     def __init__(self, folder: Path) -> None:
         self._folder, self._lessons = folder.resolve(), lessons_in(folder)
 
-    def _solved(self, lesson: Lesson) -> list[bool]:
-        marks = self._folder / lesson.path.parent / ".solved"
-        return [(marks / name).exists() for name in lesson.exercises]
+    def _solved(self) -> dict[Path, list[bool]]:
+        """For each lesson, which of its exercises. In a browser, each look at a file is slow."""
+        names = {}
+        for chapter in {lesson.path.parent for lesson in self._lessons}:
+            with contextlib.suppress(OSError):
+                names[chapter] = {x.name for x in (self._folder / chapter / ".solved").iterdir()}
+        return {
+            lesson.path: [x in names.get(lesson.path.parent, ()) for x in lesson.exercises]
+            for lesson in self._lessons
+        }
 
     def __repr__(self) -> str:
-        solved = [is_solved for lesson in self._lessons for is_solved in self._solved(lesson)]
-        return say(
-            "You have solved {solved} of {total} exercises.", solved=sum(solved), total=len(solved)
-        )
+        return _count(self._solved())
 
     def _html(self, with_progress: bool) -> str:
         titles = ["", say("Lesson"), say("Minutes"), say("Read first")]
         titles += [say("Exercises solved")] * with_progress
-        rows = [_row("th", titles)]
+        rows, solved = [_row("th", titles)], self._solved() if with_progress else {}
         for chapter, lessons in itertools.groupby(self._lessons, lambda x: x.path.parent):
             name = svg.tag("b", svg.escape(translated(chapter_name(chapter))))
             rows.append(_row("td", ["", name, *[""] * (len(titles) - 2)]))
-            rows += [_row("td", self._cells(lesson)[: len(titles)]) for lesson in lessons]
-        heading = repr(self) if with_progress else say("Run this cell to see what you have solved.")
+            cells = [_cells(lesson, solved.get(lesson.path, [])) for lesson in lessons]
+            rows += [_row("td", row[: len(titles)]) for row in cells]
+        heading = (
+            _count(solved) if with_progress else say("Run this cell to see what you have solved.")
+        )
         parts = svg.tag("p", svg.tag("b", heading)) + svg.tag("table", "".join(rows))
         return svg.tag("div", parts, class_=svg.NO_MATH)
-
-    def _cells(self, lesson: Lesson) -> list[str]:
-        link = svg.tag("a", svg.escape(lesson.title), href=quote(lesson.path.as_posix()))
-        if lesson.needs_computer and sys.platform == "emscripten":
-            link += f" ({say('needs a real computer')})"
-        marks = "".join("●" if is_solved else "○" for is_solved in self._solved(lesson))
-        return [number_of(lesson.path), link, str(lesson.minutes), ", ".join(lesson.needs), marks]
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if missing_packages():
@@ -131,6 +131,21 @@ class Overview:
         live = Live(lambda: {"markup": self._html(with_progress=True), "controls": []})
         live.keep_refreshing()  # exercises are solved in other notebooks
         return live.output("<the map of the course>", self._html(False))
+
+
+def _count(solved: dict[Path, list[bool]]) -> str:
+    every = [is_solved for lesson in solved.values() for is_solved in lesson]
+    return say(
+        "You have solved {solved} of {total} exercises.", solved=sum(every), total=len(every)
+    )
+
+
+def _cells(lesson: Lesson, solved: list[bool]) -> list[str]:
+    link = svg.tag("a", svg.escape(lesson.title), href=quote(lesson.path.as_posix()))
+    if lesson.needs_computer and sys.platform == "emscripten":
+        link += f" ({say('needs a real computer')})"
+    marks = "".join("●" if is_solved else "○" for is_solved in solved)
+    return [number_of(lesson.path), link, str(lesson.minutes), ", ".join(lesson.needs), marks]
 
 
 def _row(kind: str, cells: list[str]) -> str:

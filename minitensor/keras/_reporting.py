@@ -45,7 +45,9 @@ class Progress:
             # Text, since a widget would be an error in a saved notebook. There, stderr is red.
             from tqdm import tqdm
 
-            in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
+            if sys.platform == "emscripten":
+                tqdm.monitor_interval = 0  # or it warns that it cannot start its thread
+            in_notebook = type(sys.stdout).__module__.startswith(("ipykernel", "pyodide_kernel"))
             file = sys.stdout if in_notebook else sys.stderr
             self._bar = tqdm(total=total or None, desc=title, unit="batch", leave=False, file=file)
 

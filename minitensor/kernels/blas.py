@@ -8,6 +8,7 @@ wake them. Any other is cut into bands, each of which is a product on one thread
 from __future__ import annotations
 
 import functools
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +29,7 @@ SMALL, LARGE = 2**18, 2**31
 FEW_RESULTS = 4096
 # So many rows, times a matrix of more elements than a core's own cache holds, have a kernel.
 FEW_ROWS, LARGE_MATRIX, MIN_SIDE = range(2, 17), 2**19, 256
+LONG_ROW = 32  # from here on, `einsum` repays what it spends on each result
 
 
 class _Lowered(threading.local):
@@ -99,6 +101,15 @@ def _shared_product(a: Array, b: Array, out: Array) -> None:
         in_bands(lambda b, out: _product(a, b.T, out.T), [b.T, out.T], work=work)
 
 
+def product_without_blas(a: Array, b: Array, out: Array) -> None:
+    """A browser's NumPy has only a plain loop for this. `einsum` has a better one, along memory."""
+    if out.dtype in (np.float32, np.float64) and a.shape[-1] >= LONG_ROW:
+        rows, columns = np.ascontiguousarray(a), np.ascontiguousarray(b.mT)
+        without_warnings().run(np.einsum, "...ij,...kj->...ik", rows, columns, out=out)
+    else:
+        _product(a, b, out)
+
+
 def _has_few_rows(a: Array, b: Array) -> bool:
     if b.size < LARGE_MATRIX or not (a.ndim == b.ndim == 2 and len(a) in FEW_ROWS):
         return False
@@ -110,6 +121,8 @@ def matmul(a: Array, b: Array, out: Array) -> None:
     """Write `a @ b` into `out`."""
     if out.size * a.shape[-1] <= SMALL:
         _product(a, b, out)
+    elif sys.platform == "emscripten":
+        product_without_blas(a, b, out)
     elif _has_few_rows(a, b):
         from minitensor.kernels import few_rows  # numba is slow to import
 

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import sys
+import time
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -43,9 +45,11 @@ class Live(anywidget.AnyWidget):
 
     def keep_refreshing(self) -> None:
         """Draw again every second, whenever the kernel is idle. Only a change is sent."""
-        with contextlib.suppress(RuntimeError):  # outside a kernel, there is no event loop
-            asyncio.get_running_loop().call_later(1, self.keep_refreshing)
+        start = time.monotonic()
         self.refresh()
+        pause = max(1, 10 * (time.monotonic() - start))  # where that is slow, cells come first
+        with contextlib.suppress(RuntimeError):  # outside a kernel, there is no event loop
+            asyncio.get_running_loop().call_later(pause, self.keep_refreshing)
 
     def _answer(self, name: str, value: Any, ticket: str) -> None:
         """The browser waits for its ticket before it asks again, so every request must get one."""
@@ -76,5 +80,7 @@ class Live(anywidget.AnyWidget):
 
 def _asked_by_jupyterlab() -> bool:
     """JupyterLab, and Notebook 7, send `deletedCells` with each cell that they ask to run."""
-    request = getattr(get_ipython(), "parent_header", {})
+    shell: Any = get_ipython()
+    in_browser = "pyodide_kernel" in sys.modules  # JupyterLite keeps the request elsewhere
+    request = shell.kernel.get_parent() if in_browser else getattr(shell, "parent_header", {})
     return "deletedCells" in request.get("metadata", {})

@@ -79,12 +79,15 @@ def test_packed_work_goes_on_elsewhere(tmp_path, monkeypatch, capsys):
     tour.metadata.kernelspec.name, tour.cells[0].source = "python", "我的笔记"
     nbformat.write(tour, home / folder.first_lesson())
     (home / "broken.ipynb").write_bytes(b"\xff")
+    (home / folder.OWN_FILES).rename(receipts := tmp_path / "receipts")
     zipfile.ZipFile(io.BytesIO(packing.pack(home))).extractall(tmp_path)
     command.main(["learn", str(course := tmp_path / folder.DEFAULT_NAME), "--no-launch"])
     said = capsys.readouterr().out
     assert "solved 1 of" in said and "They are up to date" in said and "Added" not in said
     tour = json.loads((course / folder.first_lesson()).read_text("utf-8"))
     assert tour["metadata"]["kernelspec"]["name"] == "python3" and "我的笔记" in str(tour)
+    received = {x.name for x in course.glob(f"{folder.OWN_FILES}/received/*")}
+    assert received == {x.name for x in receipts.glob("received/*")} != set()
     assert (course / "broken.ipynb").read_bytes() == b"\xff"
 
 

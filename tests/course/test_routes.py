@@ -24,13 +24,13 @@ def index():
 
 
 def section(text, heading):
-    (found,) = re.findall(rf"^#+ {heading}\n(.*?)(?=^#)", text, re.S | re.M)
+    (found,) = re.findall(rf"^#+ {heading}\n(.*?)(?=^#|\Z)", text, re.S | re.M)
     return found
 
 
 def lessons_linked_in(text):
     """The numbers of the lessons, in order. A link's text must begin with its lesson's number."""
-    links = re.findall(r"\[([^]]+)\]\((?:\.\./lessons/)?(\d[^)]+\.ipynb)\)", text)
+    links = re.findall(r"\[([^]]+)\]\((?:\.\./\.\./lessons/)?(\d[^)]+\.ipynb)\)", text)
     numbers = [progress.number_of(Path(path)) for _, path in links]
     assert [label.split()[0] for label, _ in links] == ["Tour" if n == "0" else n for n in numbers]
     return numbers
@@ -38,7 +38,7 @@ def lessons_linked_in(text):
 
 def weeks_of(route):
     """For each week, the lessons in class, and those at home after it."""
-    plan = section((ROOT.parent / "docs/teaching.md").read_text("utf-8"), route)
+    plan = section((ROOT.parent / "docs/teacher/plans.md").read_text("utf-8"), route)
     weeks = [line.split("|") for line in plan.split("\n") if re.match(r"\| \d+ \|", line)]
     assert [int(week[1]) for week in weeks] == list(range(1, len(weeks) + 1))
     return [(lessons_linked_in(week[2]), lessons_linked_in(week[3])) for week in weeks]
