@@ -30,7 +30,7 @@ def build(target: Path) -> None:
         source = Path(scratch, "source")
         lessons = progress.lessons_in(folder.shipped_lessons())
         _copy_manual(source)
-        _copy_notebooks(source / "lessons", {x.path for x in lessons if x.needs_computer})
+        _copy_notebooks(source / "lessons")
         _write_front_page(source, _write_chapters(source / "lessons", lessons))
         options = ["--quiet", "--fail-on-warning", "--jobs=auto", f"--conf-dir={HERE}"]
         built = Path(scratch, "html")  # MyST-NB leaves files of its own beside this
@@ -66,13 +66,14 @@ def _with_sphinx_anchor(link: re.Match[str]) -> str:
     return link[1] + ("#" + re.sub(r"[^\w-]", "", link[2].lower()) if link[2] else "")
 
 
-def _copy_notebooks(target: Path, need_computer: set[Path]) -> None:
+def _copy_notebooks(target: Path) -> None:
     for file in folder.lesson_files():
         if file.suffix == ".ipynb":
             notebook = nbformat.read(folder.shipped_lessons() / file, as_version=4)
             _prepare(notebook)
             title, _, rest = notebook.cells[0].source.partition("\n")
-            if file not in need_computer and file.stem != "glossary":
+            cannot_run = notebook.metadata.get("minitensor", {}).get("needs_computer") is True
+            if not cannot_run and file.stem != "glossary":
                 notebook.cells[0].source = f"{title}\n\n{_launcher(file)}\n{rest}"
             notebook.metadata.language_info.pygments_lexer = "ipython3"
             (target / file).parent.mkdir(parents=True, exist_ok=True)

@@ -46,6 +46,8 @@ def _product(a: Array, b: Array, out: Array) -> None:
 
 @functools.cache
 def _libraries() -> list[Any]:
+    if sys.platform == "emscripten":  # there is no BLAS, and looking for one gives a warning
+        return []
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 

@@ -64,9 +64,9 @@ def test_a_lesson_without_outputs_is_run_and_its_text_stays_text(tmp_path):
     ("text", "left"),
     [
         ("A sum. **Point at an element**, and `a.b` lights\nup. Rows add.", "A sum. Rows add."),
-        ("**Point at a share.** Each is small.", "Each is small."),
+        ("**Point at a share.** Each is small.", "**Look at a share.** Each is small."),
         ("Run the cell, and click on it.\nSee?", "See?"),
-        ("Put a click into it. The marks point at two sizes.", None),
+        ("Put a click into it. The marks\npoint at two sizes.", None),
         ("```\nClick on it.\n```", None),
     ],
 )

@@ -39,7 +39,7 @@ def test_other_names_are_as_they_were(name):
     assert marking.as_text(name) == name
 
 
-def test_a_teachers_own_lesson_is_marked_and_marked_again(tmp_path):
+def test_a_teachers_own_lesson_is_marked_and_marked_again(tmp_path, capsys):
     lesson = students.write_own_lesson(tmp_path / "mine")
     with pytest.raises(SystemExit, match="minitensor assign"):
         minitensor("mark", "w", "--course", tmp_path)
@@ -48,8 +48,11 @@ def test_a_teachers_own_lesson_is_marked_and_marked_again(tmp_path):
         minitensor("mark", "w", "--course", tmp_path)
     released = tmp_path / "release/w" / lesson.name
     path = hand_in(tmp_path, "ann", "w", lesson.name, answered(released, students.RIGHT))
+    hand_in(tmp_path, "a[1]", "w", lesson.name, answered(released, students.RIGHT))
     minitensor("mark", "w", "--course", tmp_path)
-    assert read_marks(tmp_path, "w")["ann"]["total"] == "2"
+    rows = read_marks(tmp_path, "w")
+    assert rows["ann"]["total"] == "2" and "Rename" in capsys.readouterr().out
+    assert (rows["a[1]"]["total"], rows["a[1]"]["remarks"]) == ("", "Not marked.")
     path.write_text("{", "utf-8")
     minitensor("mark", "w", "--course", tmp_path, "--student", "ann")
     row = read_marks(tmp_path, "w")["ann"]
@@ -70,6 +73,7 @@ def write_class(course):
         notebook = notebook or answered(released, RIGHT | answers)
         if student != "whole":  # the lesson's other cells would only make the test slow
             notebook.cells[3:] = [x for x in notebook.cells[3:] if "nbgrader" in x.metadata]
+            notebook.cells[1].source = "import exercises\nimport minitensor as mt"
         return hand_in(course, student, "week2", name, notebook)
 
     add("whole", 3)
@@ -99,7 +103,7 @@ def write_class(course):
     plain = json.loads(path.read_text("utf-8")) | {"metadata": {}, "nbformat_minor": 0}
     plain["cells"] = [x | {"metadata": {}} for x in plain["cells"] if x.pop("id")]
     path.write_text(json.dumps(plain, indent=1), "utf-8-sig", newline="\r\n")
-    for name in "=1+1", "007", "王小明", "O'Neil, Ann", "a[1]":
+    for name in "=1+1", "007", "王小明", "O'Neil, Ann", "Ann (2)":
         add(name, 3)
     for number in range(80 - len(deserved)):
         solved = {x: body for i, (x, body) in enumerate(RIGHT.items()) if number >> i & 1}
@@ -123,7 +127,7 @@ def test_a_class_of_80(tmp_path):
     assert len(deserved) == 80
     totals = {name.removeprefix("'"): int(row["total"]) for name, row in rows.items()}
     assert totals == deserved and {"'=1+1", "'007"} < rows.keys()
-    assert rows["mistaken"]["03_1_reshape: interleave"] == "0"
+    assert rows["mistaken"]["interleave (03_1_reshape)"] == "0"
     assert "stopped after 20 seconds" in rows["stubborn"]["remarks"]
     assert "not on others" in rows["memorizer"]["remarks"]
 

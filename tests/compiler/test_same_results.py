@@ -26,6 +26,7 @@ def loops_in_python(monkeypatch, request):
 
 
 @over(TABLE)
+@pytest.mark.slow
 def test_every_row_of_the_op_table(case, loops_in_python):
     compared = []
 
@@ -139,6 +140,7 @@ def test_random_graphs(drawn):
     check_program(*drawn)
 
 
+@pytest.mark.slow
 def test_many_more_random_graphs_split_among_threads(loops_in_python, monkeypatch):
     monkeypatch.setattr("minitensor.kernels.threads.thread_count", lambda: 3)
     for module in "kernels.threads", "compiler.codegen.calls":

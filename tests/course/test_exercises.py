@@ -51,6 +51,7 @@ def test_each_solution_passes_on_several_inputs(chapter):
         assert len(exercise._cases()) >= 2 and exercise._hints, name
 
 
+@pytest.mark.slow
 def test_each_mistake_gets_its_own_message(chapter):
     for name, exercise in exercises_of(chapter).items():
         messages = [message for message, _ in exercise._mistakes]
@@ -60,6 +61,7 @@ def test_each_mistake_gets_its_own_message(chapter):
         assert [report._message for report in reports] == messages
 
 
+@pytest.mark.slow
 def test_other_answers_get_true_verdicts(chapter):
     module = importlib.import_module(f"tests.course.answers.{chapter.name.partition('_')[2]}")
     answers, exercises = marks.BY_MODULE[module.__name__], exercises_of(chapter)

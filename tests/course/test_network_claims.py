@@ -36,12 +36,14 @@ def printed(request):
     return functools.partial(saved, is_live=request.param == "live")
 
 
+@pytest.mark.slow
 def test_only_a_relu_makes_the_second_layer_pay(printed):
     one, two, with_relu = printed(1, "cell-23", PERCENT)
     assert abs(one - two) < 1.5 and max(one, two) < 92.5 < with_relu
     assert 0.25 < (with_relu - two) / (100 - two) < 0.45
 
 
+@pytest.mark.slow
 def test_few_images_are_learned_by_heart(printed):
     training, validation = printed(2, "cell-21", PERCENT)
     assert training > 97 and 83 < validation < 90
@@ -51,11 +53,13 @@ def test_few_images_are_learned_by_heart(printed):
     assert few < 90 < many
 
 
+@pytest.mark.slow
 def test_only_the_whole_checkpoint_resumes_a_training(printed):
     from_file, from_weights = printed(2, "cell-33", r"up to ([\d.]+)")
     assert from_file == 0 < from_weights
 
 
+@pytest.mark.slow
 def test_a_cnn_minds_a_move_less(printed):
     dense, dense_moved = printed(3, "cell-2", PERCENT)
     cnn, cnn_moved = printed(3, "cell-20", PERCENT)
@@ -63,6 +67,7 @@ def test_a_cnn_minds_a_move_less(printed):
     assert dense_moved < 70 < cnn_moved
 
 
+@pytest.mark.slow
 def test_attention_needs_positions_and_cheats_without_a_mask(printed):
     _, bigrams = printed(4, "cell-5", DECIMAL)
     ours, orderless, unmasked = printed(4, "cell-21", DECIMAL)
@@ -70,11 +75,13 @@ def test_attention_needs_positions_and_cheats_without_a_mask(printed):
     assert (ours + bigrams) / 2 < orderless < bigrams
 
 
+@pytest.mark.slow
 def test_optimizers_with_a_memory_win_the_race():
     plain, *others = saved(7, "race", r"at best ([\d.]+),")
     assert max(others) < plain
 
 
+@pytest.mark.slow
 def test_each_cure_helps_the_deep_network():
     cells = ["trial", "he-trial", "norm-trial", "residual-trial"]
     runs = np.concatenate([saved(8, cell, PERCENT) for cell in cells]).reshape(5, 3, 3)
@@ -83,6 +90,7 @@ def test_each_cure_helps_the_deep_network():
     assert shallow.max() > 90 and (residual >= shallow).all() and residual.argmax() == 2
 
 
+@pytest.mark.slow
 def test_the_second_block_builds_on_the_first():
     both, swapped, first, second, _ = saved(9, "ablation", DECIMAL)
     one_head = saved(4, "cell-21", DECIMAL)[0]

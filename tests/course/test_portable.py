@@ -60,11 +60,13 @@ def cells_of(file):
     return [x for x in nbformat.read(ROOT / file, as_version=4).cells if x.cell_type == "code"]
 
 
+@pytest.mark.slow
 def test_the_rule_tells_a_failure_from_what_is_not_portable(results):
     assert dict(zip(SAMPLE, map(verdict, results["sample"].values()), strict=True)) == SAMPLE
 
 
 @pytest.mark.parametrize("file", LESSONS, ids=str)
+@pytest.mark.slow
 def test_a_portable_cell_fails_on_tensorflow_just_if_it_fails_here(results, file):
     surprises = {}
     for cell in cells_of(file):
@@ -75,6 +77,7 @@ def test_a_portable_cell_fails_on_tensorflow_just_if_it_fails_here(results, file
     assert surprises == {}
 
 
+@pytest.mark.slow
 def test_a_good_share_of_the_cells_is_portable(results):
     """From the first tensor to networks. Later chapters are mostly about what is ours alone."""
     files = [file for file in LESSONS if int(file.parent.name[:2]) <= 11]

@@ -1,5 +1,7 @@
 """People run a cell twice, go back to earlier ones, and start again without a new kernel."""
 
+import time
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -8,19 +10,31 @@ from minitensor.course import folder
 
 ROOT = folder.shipped_lessons()
 NOTEBOOKS = [file for file in folder.lesson_files() if file.suffix == ".ipynb"]
+LONG = 3  # seconds. Such a cell runs three times in all, and not four.
 
 
 def run_cells(file):
     """Each code cell twice, then all from the bottom up, and then all from the top again."""
     cells = [x for x in nbformat.read(ROOT / file, as_version=4).cells if x.cell_type == "code"]
-    visits = [(visit, cell) for cell in cells for visit in ("first", "second")]
-    visits += [("going back", cell) for cell in reversed(cells)]
-    visits += [("whole again", cell) for cell in cells]
-    copies = [nbformat.v4.new_code_cell(cell.source) for _, cell in visits]
-    notebook = nbformat.v4.new_notebook(cells=copies)
+    notebook, visits = nbformat.v4.new_notebook(), []
     place = {"metadata": {"path": (ROOT / file).parent}}
-    NotebookClient(notebook, allow_errors=True, resources=place).execute()
-    return [(*pair, ran) for pair, ran in zip(visits, notebook.cells, strict=True)]
+    client = NotebookClient(notebook, allow_errors=True, resources=place)
+
+    def visit(name, cell):
+        notebook.cells.append(nbformat.v4.new_code_cell(cell.source))
+        start = time.monotonic()
+        visits.append((name, cell, client.execute_cell(notebook.cells[-1], len(visits))))
+        return time.monotonic() - start
+
+    with client.setup_kernel():
+        for cell in cells:
+            if visit("first", cell) < LONG:
+                visit("second", cell)
+        for cell in reversed(cells):
+            visit("going back", cell)
+        for cell in cells:
+            visit("whole again", cell)
+    return visits
 
 
 def errors_of(cell):
@@ -29,6 +43,7 @@ def errors_of(cell):
 
 @pytest.mark.apart
 @pytest.mark.parametrize("file", NOTEBOOKS, ids=str)
+@pytest.mark.slow
 def test_a_cell_raises_what_it_did_the_first_time(file):
     surprises = [
         (saved.id, visit, [output.get("evalue") for output in ran.outputs])

@@ -84,6 +84,5 @@ def test_our_lessons_say_at_the_top_what_their_metadata_holds(tmp_path):
         notebook = nbformat.read(tmp_path / lesson.path, as_version=4)
         opening = notebook.cells[0].source
         said = {"read_first": []} | progress._facts_in(opening)
-        said |= {"needs_computer": True} if "**This lesson needs a real computer" in opening else {}
-        facts = notebook.metadata.minitensor
-        assert {key: facts[key] for key in facts.keys() - {"version", "cells"}} == said, lesson.path
+        assert {key: notebook.metadata.minitensor[key] for key in ["minutes", "read_first"]} == said
+        assert lesson.needs_computer == ("**This lesson needs a real computer" in opening)

@@ -108,6 +108,7 @@ def second_day(page):
     expect(progress).to_contain_text("You have solved 1 of")
 
 
+@pytest.mark.slow
 def test_two_days(browser, programs, tmp_path):
     environment = lab.private_environment(tmp_path)
     environment["PATH"] = os.defpath  # as after `uv run`, the install is not on the PATH

@@ -56,6 +56,7 @@ def texts(cell):
     return "".join(x.get("text") or x.data["text/plain"] for x in cell.get("outputs", []))
 
 
+@pytest.mark.slow
 def test_a_learner_writes_every_piece_and_reaches_95_percent(chapter):
     for path in sorted(chapter.glob("*.ipynb")):
         notebook = solved(path)
@@ -71,6 +72,7 @@ def test_a_learner_writes_every_piece_and_reaches_95_percent(chapter):
     assert percent_right(chapter) >= 95
 
 
+@pytest.mark.slow
 def test_a_learner_who_skips_everything_gets_the_reference_and_95_percent(chapter):
     runpy.run_path(chapter / "exercises.py")["project"].review(9)
     theirs, reference = [

@@ -57,6 +57,7 @@ def compare(case, run, examples):
 
 
 @over(TABLE)
+@pytest.mark.slow
 def test_eagerly(case, gpu):
     def run(call, tensors):
         with context.override(tapes=(PlacementCheck(),)):
@@ -66,6 +67,7 @@ def test_eagerly(case, gpu):
 
 
 @over(TABLE)
+@pytest.mark.slow
 def test_in_a_session(case, gpu):
     def run(call, tensors):
         return in_session(case, call, [mt.TensorSpec(x.shape, x.dtype) for x in tensors])
@@ -74,6 +76,7 @@ def test_in_a_session(case, gpu):
 
 
 @over(TABLE)
+@pytest.mark.slow
 def test_compiled(case, gpu):
     def run(call, tensors):
         own = call.with_variables(mt)

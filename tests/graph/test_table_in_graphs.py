@@ -65,6 +65,7 @@ def assert_same_results(case, actual, expected):
 
 
 @over(TABLE)
+@pytest.mark.slow
 def test_graphs_agree_with_eager_mode(case):
     levels = list(DECLARE)[: list(DECLARE).index(case.needs) + 1]
     compared = []

@@ -233,3 +233,14 @@ def test_rows_are_added_as_often_as_they_are_named():
 def test_functions_with_a_kernel(function):
     x = np.array([[-np.inf, -3, -0.0], [1e-20, 0.9, np.nan]], np.float32)
     np.testing.assert_allclose(on("numba", function, x), on("numpy", function, x), rtol=4e-7)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.complex64])
+@pytest.mark.parametrize(
+    "shapes", [[(5, 3), (3, 4)], [(5, 40), (40, 7)], [(2, 1, 5, 33), (3, 33, 4)]]
+)
+def test_a_browsers_product_is_numpys(shapes, dtype):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-3, 4, shape[::-1]).astype(dtype).T for shape in shapes)
+    blas.product_without_blas(a, b, out := np.empty_like(a @ b))
+    np.testing.assert_array_equal(out, a @ b)

@@ -142,6 +142,7 @@ def steps_of(case, call):
 
 
 @over(TABLE)
+@pytest.mark.slow
 def test_shape_rules_hold_when_less_is_known(case):
     has_gradient = []
 
@@ -189,6 +190,7 @@ def subclasses(cls):
 FAMILIES = {IntoPieces, OnEachString, ChangeCase, Scatter, ScatterExtreme, Contraction}
 
 
+@pytest.mark.slow
 def test_every_op_is_in_the_table(reached):
     defined = {op for op in subclasses(Op) if op.__module__.startswith("minitensor.ops")}
     concrete = {op for op in defined if op.forward is not Op.forward} - FAMILIES
@@ -215,6 +217,7 @@ def test_every_public_function_is_in_the_table():
     assert set(public_functions(mt)) - listed == set()
 
 
+@pytest.mark.slow
 def test_every_kernel_matches_its_numpy_forward(reached):
     pytest.importorskip("numba")
     ran = set()

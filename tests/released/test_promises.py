@@ -70,6 +70,7 @@ def old_course(tmp_path_factory):
 
 @pytest.mark.apart
 @pytest.mark.parametrize("chapter", range(14))
+@pytest.mark.slow
 def test_an_unchanged_chapter_runs_and_takes_its_own_solutions(old_course, chapter):
     (folder,) = old_course.glob(f"{chapter:02}_*")
     for path in sorted(folder.glob("*.ipynb")):

@@ -17,6 +17,7 @@ from tests.site import serving
 
 pytestmark = pytest.mark.slow
 
+ROOT = folder.shipped_lessons()
 TOUR = "lessons/00_tour/tour.html"
 PHONE = {"width": 375, "height": 700}
 STICKING_OUT = """() => {
@@ -71,7 +72,7 @@ def test_search_finds_lessons_and_the_api(browser, address):
 
 def test_every_lesson_fits_a_phone_and_leads_to_its_notebook(browser, address):
     page = browser.new_page(viewport=PHONE, color_scheme="dark")
-    for lesson in progress.lessons_in(folder.shipped_lessons()):
+    for lesson in progress.lessons_in(ROOT):
         page.goto(f"{address}lessons/{lesson.path.with_suffix('.html').as_posix()}")
         page.evaluate("window.MathJax?.startup.promise")
         assert page.evaluate(STICKING_OUT) == [], lesson.path
@@ -79,10 +80,9 @@ def test_every_lesson_fits_a_phone_and_leads_to_its_notebook(browser, address):
         links = [
             urljoin(page.url, x.get_attribute("href")) for x in page.locator(".launcher a").all()
         ]
+        can_run = not lesson.needs_computer or '"partly"' in (ROOT / lesson.path).read_text("utf-8")
         launch = f"{address}course/lab/index.html?path={lesson.path.as_posix()}"
-        assert [re.sub(r"workspace=[\d-]+&", "", x) for x in links] == [launch] * (
-            not lesson.needs_computer
-        )
+        assert [re.sub(r"workspace=[\d-]+&", "", x) for x in links] == [launch] * can_run
 
 
 def open_tour(profile, address, requests):

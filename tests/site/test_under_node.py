@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 ROOT = folder.shipped_lessons()
 LESSONS = [x.path.as_posix() for x in progress.lessons_in(ROOT) if not x.needs_computer]
 # Starting Python takes as long as ten short lessons. Training takes far longer than either.
-BATCHES = {x: [x] for x in LESSONS if re.match(r"11_networks/[1-489]", x)}
+BATCHES = {x: [x] for x in LESSONS if re.match(r"11_networks/[12]", x)}
 BATCHES["the rest"] = [x for x in LESSONS if x not in BATCHES]
 # Each lesson says that these lines differ without numba, or without Dask.
 MAY_DIFFER = r"kernels that ran|alone  |two workers|one is killed|[\d,]+ rows, \d worker"

@@ -90,11 +90,13 @@ def view(page, request):
     return Output(page, request.node.name.removeprefix("test_"))
 
 
+@pytest.mark.slow
 def test_plain(view):
     expect(view.root.locator("pre")).to_contain_text("b'$a$ <b>x</b>', b'$b$'")
     assert view.root.locator("img").evaluate("image => image.naturalWidth") > 100
 
 
+@pytest.mark.slow
 def test_tensor(view):
     view.part("cell=1, 2").click()
     expect(view.box("cell")).to_have_value("1, 2")
@@ -105,6 +107,7 @@ def test_tensor(view):
     expect(view.picture.locator("g:has(> .pin) > text")).to_have_text("1")
 
 
+@pytest.mark.slow
 def test_indexing(view):
     view.slide("axis_0", "ArrowRight")
     expect(view.box("key")).to_have_value("2, 0:2")
@@ -120,6 +123,7 @@ def test_indexing(view):
     view.lights(3)
 
 
+@pytest.mark.slow
 def test_reshape(view):
     view.choose("valid", "(2, 2, 3)")
     view.shows("mt.reshape(t, [2, 2, 3])")
@@ -131,6 +135,7 @@ def test_reshape(view):
     expect(view.problem).to_contain_text("12")
 
 
+@pytest.mark.slow
 def test_broadcast(view):
     view.shows("do not broadcast")
     view.choose("b", "b[:, mt.newaxis]")
@@ -142,6 +147,7 @@ def test_broadcast(view):
     view.shows("made of a[1, 2] and b[:, mt.newaxis][1, 0]")
 
 
+@pytest.mark.slow
 def test_flow(view):
     view.part("cell=result[1, 2]").hover()
     view.lights(1 + 3 + 3)
@@ -151,6 +157,7 @@ def test_flow(view):
     view.shows("b[0, 3] goes into result[0, 3] and result[1, 3].")
 
 
+@pytest.mark.slow
 def test_bits(view):
     view.picture.locator('[data-key="bit0"]').click()
     expect(view.box("value")).to_have_value("-1.5")
@@ -163,6 +170,7 @@ def test_bits(view):
     view.shows("32 + 8 + 4 = 44")
 
 
+@pytest.mark.slow
 def test_text(view):
     view.box("text").fill("<i>猫")
     view.shows("4 characters, 4 code points and 6 bytes")
@@ -172,6 +180,7 @@ def test_text(view):
     view.shows("0·0111110")
 
 
+@pytest.mark.slow
 def test_graph(view):
     view.part("open=model").click()
     view.part("node=model/mul").click()
@@ -182,6 +191,7 @@ def test_graph(view):
     view.shows("op: Square")
 
 
+@pytest.mark.slow
 def test_run(view):
     view.shows("[-34 -60]")
     view.press("Start")
@@ -191,6 +201,7 @@ def test_run(view):
     view.shows("gives mul:0 = [2 4 6 8]")
 
 
+@pytest.mark.slow
 def test_fusion(view):
     view.part("loop=loop_0").hover()
     expect(view.picture.locator('[data-key^="line"][data-lit="strong"]')).to_have_count(1)
@@ -205,6 +216,7 @@ def test_fusion(view):
     view.shows("def loop_0(")
 
 
+@pytest.mark.slow
 def test_pages(view):
     view.part("stage=trace").click()
     view.shows("Relu")
@@ -215,6 +227,7 @@ def test_pages(view):
     view.shows("SparseSoftmax")
 
 
+@pytest.mark.slow
 def test_timeline(view):
     view.part("op=2").click()
     view.shows("It ran alone.")
@@ -222,6 +235,7 @@ def test_timeline(view):
     view.shows("It ran beside left.")
 
 
+@pytest.mark.slow
 def test_backprop(view):
     view.press("Back")
     view.shows("rule: upstream * x")
@@ -231,12 +245,14 @@ def test_backprop(view):
     view.shows("No op has run yet")
 
 
+@pytest.mark.slow
 def test_memory(view):
     view.shows("4 tensors alive, in 120 kB")
     view.press("Next")
     view.shows("Python freed 2 tensors")
 
 
+@pytest.mark.slow
 def test_playground(view):
     view.choose("dataset", "two clouds")
     view.box("layers").fill("1000")
@@ -262,12 +278,14 @@ def test_playground(view):
     expect(view.box("layers")).to_have_value("4")
 
 
+@pytest.mark.slow
 def test_source(view):
     view.choose("part", "Mul.backward_y")
     expect(view.picture).not_to_contain_text("upstream * y")
     view.shows("upstream * x")
 
 
+@pytest.mark.slow
 def test_ink_follows_the_theme(page):
     words = Output(page, "tensor").picture.locator("text").first
     expect(words).to_have_css("fill", "rgba(0, 0, 0, 0.87)")
@@ -275,6 +293,7 @@ def test_ink_follows_the_theme(page):
     expect(words).to_have_css("fill", "rgb(255, 255, 255)")
 
 
+@pytest.mark.slow
 def test_a_notebook_of_ones_own_keeps_its_pictures(browser, tmp_path):
     fit = """model = mt.keras.Sequential([mt.keras.layers.Dense(1)])
 model.compile("sgd", "mse")

@@ -22,7 +22,7 @@ class Execute(preprocessors.Execute):  # type: ignore[misc]
     """A stuck kernel may not answer an interrupt. So it is ended, and a new one starts afresh."""
 
     def __init__(self, timeout: int) -> None:
-        super().__init__(timeout=timeout, interrupt_on_timeout=False, error_on_timeout=None)
+        super().__init__(timeout=timeout, interrupt_on_timeout=False, error_on_timeout={})
         self.shutdown_kernel, self.raise_on_iopub_timeout = "immediate", False
         self.extra_arguments = ["--log-level=CRITICAL"]
 

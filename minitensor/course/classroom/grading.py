@@ -54,4 +54,5 @@ def grade(file: str, name: str, answer: Any) -> None:
         report = judge(choosing.exercises_in(path)[name], answer)
     display(report, metadata=EARNED if report.passed else {})  # type: ignore[no-untyped-call]
     if not report.passed:
-        raise NoMark(" ".join(filter(None, [report._lead, report._message])))
+        why = say("not started") if report._status == "untouched" else report._message
+        raise NoMark(f"{report._lead} {why}".strip())

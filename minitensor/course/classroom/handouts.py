@@ -22,10 +22,10 @@ from minitensor.course.words import say
 _FOLD = re.compile(r"<details>\s*<summary>.*?</summary>(.*?)</details>", re.S)
 # A sentence that asks for the mouse. It may be bold, in part or in whole.
 _INVITATION = re.compile(
-    r"(?:^|(?<=[.?!:)] )|(?<=\.\*\* ))(?:Run the cell,(?: and)?\s|Then\s|Now\s)?(\*\*)?"
-    r"(?i:point\sat|click|press|drag)\b(?:`[^`]*`|[^`.])*\.(?:\*\*)?\s?",
-    re.M,
+    r"(?:(?:Run the cell,(?: and)?|Then|Now)\s(?:\*\*)?(?:point\sat|click|press|drag)"
+    r"|(?:\*\*)?\b(?:Point\sat|Click|Press|Drag))\b(?:`[^`]*`|[^`.])*\.(?:\*\*)?\s?"
 )
+_LOOK = {"P": "Look", "p": "look"}
 _CHECK_LINE = re.compile(r"\s*^exercises\.\w+\.check\(.*", re.M)
 
 
@@ -110,11 +110,17 @@ class _Sheets:
 
 
 def without_invitations(text: str) -> str:
-    """Markdown without its sentences about pointing and clicking. Code stays as it is."""
+    """Markdown that no longer asks for pointing and clicking. Code stays as it is."""
     pieces = re.split(r"(```.*?```)", text, flags=re.S)
     for i in range(0, len(pieces), 2):
-        pieces[i] = "\n\n".join(_INVITATION.sub("", x) for x in pieces[i].split("\n\n"))
+        pieces[i] = "\n\n".join(_INVITATION.sub(_on_paper, x) for x in pieces[i].split("\n\n"))
     return "".join(pieces)
+
+
+def _on_paper(sentence: re.Match[str]) -> str:
+    """A reader can look where a learner would point. But nothing lights up, or can be pressed."""
+    words, count = re.subn(r"([Pp])oint(?=\sat)", lambda x: _LOOK[x[1]], sentence[0])
+    return words if count and "light" not in words else ""
 
 
 def _listing(text: str, kind: str) -> str:

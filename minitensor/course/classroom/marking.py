@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import glob
 import io
 import re
 import tempfile
@@ -33,10 +32,11 @@ def mark(classroom: Classroom, only: list[str], seconds: int) -> Path:
         except Problem as problem:
             print(f"{student} is not marked. {problem}")
     table = classroom.root / "marks" / f"{classroom.assignment}.csv"
-    for pattern in map(glob.escape, only) if only else ["*"]:
-        classroom.write_feedback(pattern)
     csv.writer(text := io.StringIO()).writerows(_rows(classroom))
     replace_whole(table, text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM
+    print("Writing the feedback.", flush=True)
+    for student in only or ["*"]:
+        classroom.write_feedback(student)
     return table
 
 
@@ -53,7 +53,7 @@ def _rows(classroom: Classroom) -> list[list[Any]]:
     with classroom.gradebook() as book:
         assignment = book.find_assignment(classroom.assignment)
         tests = [(x.name, cell.name) for x in assignment.notebooks for cell in x.grade_cells]
-        titles = [f"{notebook}: {name.removesuffix('-mark')}" for notebook, name in tests]
+        titles = [f"{name.removesuffix('-mark')} ({notebook})" for notebook, name in tests]
         rows = [["student", "last name", "first name", "total", "out of", *titles, "remarks"]]
         marked = {x.student.id: x for x in assignment.submissions}
         names = {x.id: [x.last_name or "", x.first_name or ""] for x in book.students}

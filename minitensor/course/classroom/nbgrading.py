@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-import glob
 import logging
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 from nbgrader import converters, preprocessors
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
+from sqlalchemy.exc import SAWarning
 from traitlets.config.loader import Config, PyFileConfigLoader
 
 from minitensor.course.classroom.choosing import Problem
 from minitensor.course.classroom.executing import Execute
+
+
+def _refuse_wildcards(folder: Path) -> None:
+    if re.search(r"[\[*?]", str(folder)):
+        raise Problem(f"nbgrader cannot read a path with [, * or ? in it. Rename {folder}.")
 
 
 class Classroom:
@@ -26,6 +32,7 @@ class Classroom:
                 f"Name the assignment with letters, digits and -, and not {assignment!r}."
             )
         self.root, self.assignment = root.expanduser().resolve(), assignment
+        _refuse_wildcards(self.root)
         self._config = Config({"ClearSolutions": {"code_stub": {"python": "..."}}})
         if (settings := self.root / "nbgrader_config.py").is_file():
             self._config.merge(PyFileConfigLoader(str(settings)).load_config())
@@ -57,9 +64,10 @@ class Classroom:
 
     def autograde(self, student: str, submitted: str, seconds: int) -> None:
         """Run one student's notebooks, which are in the folder `submitted`."""
+        _refuse_wildcards(self.place("submitted", student))
         steps = converters.Autograde.autograde_preprocessors.default()
         steps = [Execute(timeout=seconds) if x is preprocessors.Execute else x for x in steps]
-        places = self._directory(student_id=glob.escape(student), submitted_directory=submitted)
+        places = self._directory(student_id=student, submitted_directory=submitted)
         self._run(converters.Autograde, places, autograde_preprocessors=steps)
 
     def write_feedback(self, student: str) -> None:
@@ -70,6 +78,7 @@ class Classroom:
         log = logging.getLogger(__name__)
         log.setLevel(logging.ERROR)  # it would warn of each test that it puts back
         try:
-            step(places, config=self._config.copy(), log=log, force=True, **settings).start()
+            with warnings.catch_warnings(action="ignore", category=SAWarning):  # nbgrader's own
+                step(places, config=self._config.copy(), log=log, force=True, **settings).start()
         except converters.NbGraderException as error:
             raise Problem(f"nbgrader could not go on. {error}") from None

@@ -65,7 +65,7 @@ def _is_answer(cell: Any) -> bool:
 
 
 def _repaired(cells: list[Any], ours: Any) -> list[Any]:
-    """Their texts, with our metadata. A test that they have lost goes at the end."""
+    """Their texts, with our metadata. A test that they have lost is put back after its answer."""
     waiting, repaired = _by_role(ours), []
     for cell in cells:
         if cell.cell_type == "code":
@@ -75,5 +75,9 @@ def _repaired(cells: list[Any], ours: Any) -> list[Any]:
         if original := waiting.pop(_role_of(cell), None):
             new.metadata = original.metadata
         repaired.append(new)
-    tests = [x for x in waiting.values() if x.metadata.nbgrader.grade and not _is_answer(x)]
-    return repaired + tests
+    for role, test in waiting.items():
+        if test.metadata.nbgrader.grade and not _is_answer(test):
+            check = f".{role.removesuffix('-mark')}.check("
+            after = [i for i, cell in enumerate(repaired, 1) if check in cell.source]
+            repaired.insert(max(after, default=len(repaired)), test)
+    return repaired
