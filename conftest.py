@@ -33,8 +33,10 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 
 CHAPTER_WITH_A_MODEL = "15_gpt2"
 
+# The search for doctests imports every file. These need TensorFlow, JupyterHub or Pyodide.
+collect_ignore_glob = ["tests/course/portable.py", "docs/*.py"]
+collect_ignore_glob += ["tests/site/in_pyodide.py", "tests/site/stand_ins/*"]
 # CI must have the extras. Elsewhere, the tests that need one are left out.
-collect_ignore_glob = []
 if not (os.environ.get("MINITENSOR_REQUIRE_EXTRAS") or find_spec("nbgrader")):
     collect_ignore_glob += ["tests/classroom/test_*ing.py", "minitensor/course/classroom/*"]
 if not (os.environ.get("MINITENSOR_REQUIRE_EXTRAS") or find_spec("jupyterlite_core")):
