@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import Any
 
 
-@functools.cache
 def go_on_after_expected_errors() -> None:
     """JupyterLite ends Run All at any error, even in a cell that is tagged as failing on purpose.
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from minitensor.course import browser, folder
+from minitensor.course import folder
 
 
 @functools.cache
@@ -18,7 +18,6 @@ def load(file: str) -> ModuleType:
     It is the one beside the notebook. A notebook that stands alone, as on Colab, gets a copy of its
     chapter's files in the folder `minitensor-lessons`.
     """
-    browser.go_on_after_expected_errors()  # every lesson begins here
     path = _home_of(Path(file)) / Path(file).name
     return import_file(path, path.stem)
 

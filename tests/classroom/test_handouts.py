@@ -49,6 +49,11 @@ def test_a_predicted_output_is_among_the_answers(tmp_path):
     assert "after step 6" in questions and "<math" in (tmp_path / "00_tour.html").read_text("utf-8")
 
 
+def test_what_a_teacher_has_solved_is_not_among_the_questions(tmp_path):
+    questions = words_of(handouts.write(write_own_lesson(tmp_path), tmp_path)[0])
+    assert "One each." in questions and "reduce_mean" not in questions
+
+
 def test_a_lesson_without_outputs_is_run_and_its_text_stays_text(tmp_path):
     lesson = write_own_lesson(tmp_path)
     notebook = nbformat.read(lesson, as_version=4)

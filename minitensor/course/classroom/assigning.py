@@ -12,7 +12,7 @@ from typing import Any
 
 import nbformat
 
-from minitensor.course import notebooks, parts, progress
+from minitensor.course import notebooks, progress
 from minitensor.course.checking import Exercise
 from minitensor.course.classroom import choosing, sealing
 from minitensor.course.classroom.choosing import Problem
@@ -22,7 +22,6 @@ from minitensor.course.pieces import Piece
 from minitensor.course.words import say
 
 _LOADING = re.compile(r'^(\w+) = (?:\w+\.)*course\.load\("[^"]*"\).*|^import (exercises)\b.*', re.M)
-_BLANK = re.compile(r"^( +)\.\.\.[ \t]*$", re.M)
 _LESSON_LINK = re.compile(r"\[([^\[\]]*)\]\((?!\w+:)[^()]*\.ipynb(#[^()]*)?\)")
 
 
@@ -130,20 +129,14 @@ def _open_for_answer(cell: Any, name: str, exercise: Exercise, lesson: Path) -> 
             f"{lesson.name} cannot be homework: each of its pieces is checked among our solutions "
             "of the others, so a student's copy would need those."
         )
-    try:
-        part = parts.find(parts.split(cell.source, lesson.name), name)
-    except SyntaxError as error:
-        raise Problem(f"In {lesson.name}, the cell of `{name}` is not Python: {error}") from None
-    if part is None or not part.is_definition or "nbgrader" in cell.metadata:
-        raise Problem(
-            f"In {lesson.name}, `{name}` should be defined and checked in a cell of its own."
-        )
-    stub = part.text if _BLANK.search(part.text) else part.stub()  # the teacher has solved it
+    if "nbgrader" in cell.metadata:
+        raise Problem(f"In {lesson.name}, `{name}` should have a cell of its own.")
+    part, stub = choosing.blank_for(name, cell.source, lesson)
     solution: Any = ast.parse(exercise._source()).body[0]
     is_plain = part.stub() == stub and not isinstance(part.node, ast.ClassDef)
     body = _body_of(solution, exercise._source()) if is_plain else "..."
     region = f"### BEGIN SOLUTION\n{body}\n### END SOLUTION"
-    marked = _BLANK.sub(lambda blank: textwrap.indent(region, blank[1]), stub, count=1)
+    marked = choosing.BLANK.sub(lambda blank: textwrap.indent(region, blank[1]), stub, count=1)
     cell.source = cell.source.replace(part.text, marked)
     cell.metadata.nbgrader = _role(name, solution=True)
 

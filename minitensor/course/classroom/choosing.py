@@ -7,8 +7,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from minitensor.course import chapters, folder, notebooks, progress
+from minitensor.course import chapters, folder, notebooks, parts, progress
 from minitensor.course.checking import Exercise
+
+BLANK = re.compile(r"^( +)\.\.\.[ \t]*$", re.M)
 
 
 class Problem(Exception):
@@ -72,3 +74,14 @@ def exercise_named(name: str, lesson: Path) -> Exercise:
     if name not in found:
         raise Problem(f"{lesson.name} checks `{name}`, but the exercises.py beside it has none.")
     return found[name]
+
+
+def blank_for(name: str, source: str, lesson: Path) -> tuple[parts.Part, str]:
+    """Where a cell defines an answer, and that text with `...` for what a teacher has solved."""
+    try:
+        part = parts.find(parts.split(source, lesson.name), name)
+    except SyntaxError as error:
+        raise Problem(f"In {lesson.name}, the cell of `{name}` is not Python: {error}") from None
+    if part is None or not part.is_definition:
+        raise Problem(f"In {lesson.name}, `{name}` should be defined in the cell that checks it.")
+    return part, part.text if BLANK.search(part.text) else part.stub()

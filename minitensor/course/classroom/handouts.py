@@ -76,10 +76,10 @@ class _Sheets:
             elif cell.cell_type == "code" and not stills.shows_progress(cell.source):
                 self._add_code(cell, position in predicted)
 
-    def _ask(self) -> None:
+    def _ask(self, room: str = "room") -> None:
         self._count += 1
         label = say("Question {number}", number=self._count)
-        self.questions.append(f'<div class="room"><b>{label}</b></div>')
+        self.questions.append(f'<div class="{room}"><b>{label}</b></div>')
         self.answers.append(f"<h2>{label}</h2>")
 
     def _add_text(self, cell: Any) -> None:
@@ -93,14 +93,18 @@ class _Sheets:
             (self.answers if position % 2 else self.questions).append(rendered)
             self._is_open &= not text.strip()  # a prediction's answer comes right after its cell
 
+    def _add_exercise(self, source: str, names: list[str]) -> None:
+        for name in names:
+            part, stub = choosing.blank_for(name, source, self._lesson)
+            source = source.replace(part.text, stub)
+        self.questions.append(_listing(_CHECK_LINE.sub("", source), "code"))
+        self._ask("room large")
+        solutions = [choosing.exercise_named(name, self._lesson)._source() for name in names]
+        self.answers += [_listing(solution, "code") for solution in solutions]
+
     def _add_code(self, cell: Any, is_predicted: bool) -> None:
         if names := progress.CHECK.findall(cell.source):
-            self.questions.append(_listing(_CHECK_LINE.sub("", cell.source), "code"))
-            self._ask()
-            self.questions[-1] = self.questions[-1].replace("room", "room large")
-            for name in names:
-                solution = choosing.exercise_named(name, self._lesson)._source()
-                self.answers.append(_listing(solution, "code"))
+            self._add_exercise(cell.source, names)
             return
         self.questions.append(_listing(cell.source, "code"))
         if is_predicted and cell.outputs and not self._is_open:
@@ -156,7 +160,7 @@ class _Renderer(mistune.HTMLRenderer):
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
         forms = self._attachments.get(unquote(url).removeprefix("attachment:"), {})
-        if (file := self._home / unquote(url)).is_file():
+        if ":" not in url and (file := self._home / unquote(url)).is_file():
             forms = {mimetypes.guess_type(file)[0]: base64.b64encode(file.read_bytes()).decode()}
         source = next((f"data:{kind};base64,{data}" for kind, data in forms.items()), url)
         return f'<img alt="{html.escape(text)}" src="{html.escape(source)}">'

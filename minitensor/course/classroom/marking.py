@@ -49,32 +49,30 @@ def _mark_one(classroom: Classroom, student: str, seconds: int) -> None:
         classroom.autograde(student, Path(scratch).name, seconds)
 
 
-def _rows(classroom: Classroom) -> list[list[Any]]:
+def _rows(classroom: Classroom) -> list[list[str]]:
     with classroom.gradebook() as book:
         assignment = book.find_assignment(classroom.assignment)
         tests = [(x.name, cell.name) for x in assignment.notebooks for cell in x.grade_cells]
-        titles = [f"{name.removesuffix('-mark')} ({notebook})" for notebook, name in tests]
+        titles = [as_text(f"{name.removesuffix('-mark')} ({notebook})") for notebook, name in tests]
         rows = [["student", "last name", "first name", "total", "out of", *titles, "remarks"]]
         marked = {x.student.id: x for x in assignment.submissions}
         names = {x.id: [x.last_name or "", x.first_name or ""] for x in book.students}
-        for student in sorted({*names, *classroom.students()}):
-            if (work := marked.get(student)) and classroom.place("autograded", student).is_dir():
-                scores = {(x.name, y.name): y.score for x in work.notebooks for y in x.grades}
-                total, marks = (
-                    max(work.score - work.late_submission_penalty, 0),
-                    map(scores.get, tests),
-                )
-                numbers = [total, assignment.max_score, *marks]
-                remark = _remarks(classroom.place("autograded", student))
-            else:
-                numbers = [None, assignment.max_score, *[None] * len(tests)]
-                has_work = student in classroom.students()
-                remark = say("Not marked.") if has_work else say("Nothing was handed in.")
-            shown = ["" if x is None else f"{x:g}" for x in numbers]
-            rows.append([student, *names.get(student, ["", ""]), *shown, remark])
-    counted = range(3, len(rows[0]) - 1)
-    return [[x if n and i in counted else as_text(x) for i, x in enumerate(row)]
-            for n, row in enumerate(rows)]  # fmt: skip
+        handed_in = classroom.students()
+        for student in sorted({*names, *handed_in}):
+            total, *marks = [""] * (1 + len(tests))
+            remark = say("Not marked.") if student in handed_in else say("Nothing was handed in.")
+            if student in marked and (home := classroom.place("autograded", student)).is_dir():
+                (total, *marks), remark = _scores(marked[student], tests), _remarks(home)
+            who = map(as_text, [student, *names.get(student, ["", ""])])
+            rows.append([*who, total, f"{assignment.max_score:g}", *marks, as_text(remark)])
+    return rows
+
+
+def _scores(work: Any, tests: list[tuple[str, str]]) -> list[str]:
+    """The total, and then the mark for each test."""
+    scores = {(x.name, grade.name): grade.score for x in work.notebooks for grade in x.grades}
+    total = max(work.score - work.late_submission_penalty, 0)
+    return [f"{score:g}" for score in [total, *(scores.get(test, 0) for test in tests)]]
 
 
 def as_text(words: str) -> str:
