@@ -49,6 +49,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("apart"):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+    # The reruns of the first lessons are short. With those last, the workers end together.
+    reruns = [item for item in items if item.path.name == "test_reruns.py"]
+    items[:] = [item for item in items if item.path.name != "test_reruns.py"] + reruns[::-1]
     # CI must download the pretrained model. Elsewhere the tests that need it are skipped.
     if not os.environ.get("MINITENSOR_REQUIRE_MODEL"):
         for item in filter(_needs_the_model, items):

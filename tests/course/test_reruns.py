@@ -1,5 +1,7 @@
 """People run a cell twice, go back to earlier ones, and start again without a new kernel."""
 
+import math
+import os
 import time
 
 import nbformat
@@ -10,13 +12,14 @@ from minitensor.course import folder
 
 ROOT = folder.shipped_lessons()
 NOTEBOOKS = [file for file in folder.lesson_files() if file.suffix == ".ipynb"]
-LONG = 3  # seconds. Such a cell runs three times in all, and not four.
+# Seconds. A cell that takes longer runs only on the two ways down, or CI would take too long.
+LONG = math.inf if os.environ.get("MINITENSOR_RERUN_ALL") else 3
 
 
 def run_cells(file):
     """Each code cell twice, then all from the bottom up, and then all from the top again."""
     cells = [x for x in nbformat.read(ROOT / file, as_version=4).cells if x.cell_type == "code"]
-    notebook, visits = nbformat.v4.new_notebook(), []
+    notebook, visits, quick = nbformat.v4.new_notebook(), [], []
     place = {"metadata": {"path": (ROOT / file).parent}}
     client = NotebookClient(notebook, allow_errors=True, resources=place)
 
@@ -29,8 +32,9 @@ def run_cells(file):
     with client.setup_kernel():
         for cell in cells:
             if visit("first", cell) < LONG:
+                quick.append(cell)
                 visit("second", cell)
-        for cell in reversed(cells):
+        for cell in reversed(quick):
             visit("going back", cell)
         for cell in cells:
             visit("whole again", cell)

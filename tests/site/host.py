@@ -65,7 +65,7 @@ class Host:
                 reply = None, self._sendable(getattr(importlib.import_module(module), name)(*args))
         except Exception as error:
             kind = next(x for x in type(error).__mro__ if x.__module__ == "builtins")
-            reply = kind(str(error)), None
+            reply = (kind, str(error)), None  # Dask changes how an exception itself is pickled
         sender = pickle.Pickler(sent := io.BytesIO(), 4)
         sender.persistent_id = lambda value: value.number if type(value) is _Kept else None
         sender.dump(reply)

@@ -45,7 +45,7 @@ def _ask(*request):
     answer = base64.b64decode(_post(base64.b64encode(sent.getvalue()).decode()))
     error, value = _Receiver(io.BytesIO(answer)).load()
     if error:
-        raise error
+        raise error[0](error[1])
     return value
 
 
