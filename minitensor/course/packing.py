@@ -33,14 +33,22 @@ def pack(course: Path) -> bytes:
         )
     contents = {file.relative_to(course): _for_any_computer(file) for file in files}
     for file in folder.lesson_files():  # the site has no receipts, and an update needs them
-        text = folder.shipped_text(file) if file.suffix != ".ipynb" else None
-        if text is not None and contents.get(file) == text.encode():
-            contents[folder.receipt(Path(), text)] = b""
+        if file.suffix != ".ipynb" and file in contents:
+            text = folder.shipped_text(file)
+            if _is_unchanged(contents[file], text):
+                contents |= {file: text.encode(), folder.receipt(Path(), text): b""}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for file, content in contents.items():
             archive.writestr(Path(folder.DEFAULT_NAME, file).as_posix(), content)
     return buffer.getvalue()
+
+
+def _is_unchanged(content: bytes, original: str) -> bool:
+    """JupyterLite lays a JSON file out anew whenever it is read."""
+    with contextlib.suppress(ValueError):
+        return bool(json.loads(content) == json.loads(original))
+    return content == original.encode()
 
 
 def _for_any_computer(file: Path) -> bytes:

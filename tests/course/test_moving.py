@@ -79,6 +79,8 @@ def test_packed_work_goes_on_elsewhere(tmp_path, monkeypatch, capsys):
     tour.metadata.kernelspec.name, tour.cells[0].source = "python", "我的笔记"
     nbformat.write(tour, home / folder.first_lesson())
     (home / "broken.ipynb").write_bytes(b"\xff")
+    logits = home / "15_gpt2/reference.json"  # as JupyterLite gives it
+    logits.write_text(json.dumps(json.loads(logits.read_text("utf-8"))), "utf-8")
     (home / folder.OWN_FILES).rename(receipts := tmp_path / "receipts")
     zipfile.ZipFile(io.BytesIO(packing.pack(home))).extractall(tmp_path)
     command.main(["learn", str(course := tmp_path / folder.DEFAULT_NAME), "--no-launch"])
