@@ -23,15 +23,7 @@ def show(page, words):
     """Run the notebook in front, and scroll to the first code cell that has these words."""
     lab.wait_until_idle(page)
     lab.execute(page, "notebook:run-all-cells")
-    page.evaluate(
-        f"""async words => {{
-            const notebook = {lab.NOTEBOOK}.content;
-            notebook.activeCellIndex = notebook.widgets.findIndex(
-                ({{ model }}) => model.type == "code" && model.sharedModel.source.includes(words));
-            await notebook.scrollToCell(notebook.activeCell, "start");
-        }}""",
-        words,
-    )
+    lab.go_to(page, words)
     page.wait_for_timeout(2000)
 
 

@@ -82,5 +82,20 @@ def execute(page, command, **arguments):
     )
 
 
+def go_to(page, words):
+    """Select the first code cell that has these words."""
+    page.evaluate(
+        f"""async words => {{
+            const notebook = {NOTEBOOK}.content;
+            notebook.activeCellIndex = notebook.widgets.findIndex(
+                ({{ model }}) => model.type == "code" && model.sharedModel.source.includes(words));
+            await notebook.scrollToCell(notebook.activeCell, "start");
+        }}""",
+        words,
+    )
+    panel = page.evaluate(f"{NOTEBOOK}.id")
+    return page.locator(f'[id="{panel}"] .jp-Cell.jp-mod-active')
+
+
 def save(page):
     page.evaluate(f"{NOTEBOOK}.context.save()")

@@ -21,7 +21,7 @@ from minitensor.viz.drawing import svg
 from minitensor.viz.view import missing_packages
 
 CHECK = re.compile(r"\bexercises\.(\w+)\.check\(")
-_TITLE = re.compile(r"\s*# +(.+)")
+TITLE = re.compile(r"\s*# +(.+)")
 # Under the title, in any language: *25 minutes. Read first: [Slices](1_slices.ipynb).*
 _OPENING = re.compile(r"\s*# .+\n\s*[*_][^\d\n]{0,8}(\d+) ?[^\W\d]+[.。](.*)[*_]")
 
@@ -46,7 +46,7 @@ def read_lesson(folder: Path, path: Path) -> Lesson | None:
         needs = [number_of(Path(os.path.normpath(path.parent / link))) for link in links]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None
-    if not (title := _TITLE.match(sources[0])):
+    if not (title := TITLE.match(sources[0])):
         return None
     names = list(dict.fromkeys(CHECK.findall("\n".join(sources))))
     return Lesson(path, title[1].strip(), minutes, needs, names, bool(facts.get("needs_computer")))

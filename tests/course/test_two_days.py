@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import lab
+from tests.lab import go_to
 
 expect.set_options(timeout=60_000)
 TOUR = "00_tour/tour.ipynb"
@@ -22,21 +23,6 @@ def programs(tmp_path):
     install = [uv, "pip", "install", "-q", "-p", tmp_path / "env", "--link-mode=copy"]
     subprocess.run([*install, f"{lab.CHECKOUT}[lessons]"], check=True)
     return tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
-
-
-def go_to(page, words):
-    """Select the first code cell that has these words."""
-    page.evaluate(
-        f"""async words => {{
-            const notebook = {lab.NOTEBOOK}.content;
-            notebook.activeCellIndex = notebook.widgets.findIndex(
-                ({{ model }}) => model.type == "code" && model.sharedModel.source.includes(words));
-            await notebook.scrollToCell(notebook.activeCell, "start");
-        }}""",
-        words,
-    )
-    panel = page.evaluate(f"{lab.NOTEBOOK}.id")
-    return page.locator(f'[id="{panel}"] .jp-Cell.jp-mod-active')
 
 
 def answer(page, body):

@@ -12,7 +12,8 @@ from playwright.sync_api import expect
 
 from minitensor.course import folder, progress
 from tests import lab
-from tests.course.test_two_days import answer, go_to
+from tests.course.test_two_days import answer
+from tests.lab import go_to
 from tests.site import serving
 
 pytestmark = pytest.mark.slow

@@ -26,15 +26,15 @@ _LESSON_LINK = re.compile(r"\[([^\[\]]*)\]\((?!\w+:)[^()]*\.ipynb(#[^()]*)?\)")
 
 
 def assign(classroom: Classroom, lessons: list[Path]) -> int:
-    """Make the assignment, and count its exercises. If it fails, nothing of it stays."""
-    places = [classroom.source, classroom.root / MARKING / classroom.assignment, classroom.release]
+    """Make the assignment, and count its exercises. If it fails, its name stays free."""
     if classroom.source.exists():
         raise Problem(f"{classroom.source} exists. Choose another name, or delete that folder.")
     with tempfile.TemporaryDirectory() as scratch:
         source, marking = Path(scratch, "source"), Path(scratch, MARKING)
         count = _write_source(classroom.assignment, lessons, source, marking)
-        for made, place in zip((source, marking), places, strict=False):
-            shutil.copytree(made, place, dirs_exist_ok=True)
+        shutil.copytree(source, classroom.source)
+        solutions = classroom.root / MARKING / classroom.assignment
+        shutil.copytree(marking, solutions, dirs_exist_ok=True)
     try:
         classroom.make_release()
     except BaseException:
@@ -132,16 +132,16 @@ def _open_for_answer(cell: Any, name: str, exercise: Exercise, lesson: Path) -> 
     if "nbgrader" in cell.metadata:
         raise Problem(f"In {lesson.name}, `{name}` should have a cell of its own.")
     part, stub = choosing.blank_for(name, cell.source, lesson)
-    solution: Any = ast.parse(exercise._source()).body[0]
     is_plain = part.stub() == stub and not isinstance(part.node, ast.ClassDef)
-    body = _body_of(solution, exercise._source()) if is_plain else "..."
+    body = _body_of(exercise._source()) if is_plain else "..."
     region = f"### BEGIN SOLUTION\n{body}\n### END SOLUTION"
     marked = choosing.BLANK.sub(lambda blank: textwrap.indent(region, blank[1]), stub, count=1)
     cell.source = cell.source.replace(part.text, marked)
     cell.metadata.nbgrader = _role(name, solution=True)
 
 
-def _body_of(function: Any, source: str) -> str:
+def _body_of(source: str) -> str:
+    function: Any = ast.parse(source).body[0]
     first = function.body[0]
     if first.lineno == function.lineno:
         return "\n".join(map(ast.unparse, function.body))

@@ -26,7 +26,7 @@ def _find(name: str) -> list[Path]:
     root, path = folder.shipped_lessons(), Path(name).expanduser()
     if re.fullmatch(r"tour|\d+(\.\d+)?", name):
         number = "0" if name == "tour" else ".".join(str(int(x)) for x in name.split("."))
-        ours = [lesson.path for lesson in progress.lessons_in(root)]
+        ours = [x for x in folder.lesson_files() if x.suffix == ".ipynb" and x.parent.name]
         found = [root / x for x in ours if number in map(progress.number_of, (x, x.parent))]
     else:
         found = sorted(path.glob("*.ipynb")) if path.is_dir() else [path] * path.is_file()
@@ -44,6 +44,7 @@ def read_notebook(path: Path) -> Any:
 
     try:
         notebook = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
+        # nbformat lets a cell without a type or a source by. Taking its fingerprint does not.
         notebooks.cell_marks({"cells": [{"id": ""} | cell for cell in notebook.cells]})
     except Exception as error:  # nbformat raises many kinds, as the damage has it
         raise Problem(f"{path.name} cannot be read as a notebook.") from error

@@ -68,7 +68,7 @@ class _Sheets:
         self.answers: list[str] = []
         self._lesson, self._count, self._is_open = lesson, 0, False
         opening = "".join(cell.source for cell in notebook.cells[:1])
-        self.title = found[1] if (found := re.match(r"\s*# +(.+)", opening)) else ""
+        self.title = found[1] if (found := progress.TITLE.match(opening)) else ""
         predicted = stills.predicted_cells(notebook)
         for position, cell in enumerate(notebook.cells):
             if cell.cell_type == "markdown":

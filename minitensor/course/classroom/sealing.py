@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import copy
 import math
 from pathlib import Path
@@ -90,10 +91,9 @@ def _expected(exercise: Exercise, name: str) -> str:
 def _mistakes(exercise: Exercise, definition: Any) -> list[tuple[str, str]]:
     kept = []
     for message, outcomes in exercise._known_mistakes(limits.SECONDS):
-        try:
-            kept += [(message, results.dumps(outcomes))] * (not _gives_away(message, definition))
-        except TypeError:
-            continue  # it is still named in the feedback
+        if not _gives_away(message, definition):
+            with contextlib.suppress(TypeError):  # it is still named in the feedback
+                kept.append((message, results.dumps(outcomes)))
     return kept
 
 
